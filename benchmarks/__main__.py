@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 EVERY = [
@@ -12,6 +13,12 @@ EVERY = [
 
 if unknown := set(sys.argv[1:]) - set(EVERY):
     sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(EVERY)}.")
+failed = []
 for name in sys.argv[1:] or EVERY:
     print(f"\n== {name}", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+    start = time.monotonic()
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False).returncode:
+        failed.append(name)
+    print(f"== {name} took {(time.monotonic() - start) / 60:.1f} min", flush=True)
+if failed:
+    sys.exit(f"These benchmarks failed: {', '.join(failed)}.")
