@@ -65,6 +65,9 @@ class Table:
         return frame if columns else self.conform(frame)
 
 
+# The flag of a series whose `patient_id` is only a shortened path, and says nothing of who is who.
+PROVISIONAL = "patient_from_path"
+
 # One row per stack of slices. attrs: "files" (files found) and "skipped" (reason -> files).
 SERIES = Table(
     "series",
@@ -167,7 +170,6 @@ ASSIGNMENTS = Table(
         "member": COUNT,  # folds and members count from 1
         "sample_id": TEXT,
         "patient_id": TEXT,
-        "header_patient_id": TEXT,
         "array": TEXT,  # relative to the project folder
         "slice": "Int64",
         "label": TEXT,

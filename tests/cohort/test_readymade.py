@@ -73,7 +73,7 @@ OAS2_0001,OAS2_0001_MR2,Demented,M,88"""
     names = [f"OAS2_0001_MR{visit}" for visit in (1, 2, 3)]
     labels = attach(text, patient_id=names, source=[f"{name}/RAW/mpr-1.nii" for name in names])
     assert list(labels.diagnosis) == ["CN", "AD", ""]
-    assert list(labels.patient_id) == ["OAS2_0001", "OAS2_0001", ""]
+    assert list(labels.patient_id) == ["OAS2_0001"] * 3
 
 
 def test_oasis_3_visits_are_timed_in_days_from_entry(attach):
@@ -165,3 +165,34 @@ def test_a_table_may_name_people_by_their_whole_folder(attach):
     text = "id,diagnosis\nX002_right,AD\nX001_left,CN"
     labels = attach(text, patient_id=["X001", "X002"], source=sources)
     assert list(labels.diagnosis) == ["CN", "AD"]
+
+
+@pytest.mark.parametrize("at_root", [True, False])
+def test_bids_sessions_files_give_each_session_its_age_and_label(tmp_path, make_series, at_root):
+    rows = {"sub-1": ["ses-a\t70\tCN", "ses-b\t74\tAD"], "sub-2": ["ses-a\tn/a\tn/a"]}
+    files = {
+        "participants.tsv": "participant_id\tage\tsex\nsub-1\t70\tF\nsub-2\t60\tM\nsub-3\t50\tF"
+    }
+    if at_root:
+        lines = [f"{name}\t{row}" for name in rows for row in rows[name]]
+        files["sessions.tsv"] = "\n".join(["participant_id\tsession_id\tage\tcdr", *lines])
+    else:
+        for name, lines in rows.items():
+            (tmp_path / name).mkdir()
+            files[f"{name}/{name}_sessions.tsv"] = "\n".join(["session_id\tage\tcdr", *lines])
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    scans = ["sub-1/ses-a", "sub-1/ses-b", "sub-1/ses-c", "sub-2/ses-a", "sub-3", "sub-4"]
+    series = make_series(patient_id=[x[:5] for x in scans], source=[f"{x}/t.nii" for x in scans])
+    data = Data(table=tmp_path / "participants.tsv", columns={"diagnosis": "CDR"})
+    labels = label(series, data, Labelling())
+    assert list(labels.age.fillna(0)) == [70, 74, 0, 0, 50, 0]
+    assert list(labels.diagnosis.fillna("")) == ["CN", "AD", "", "", "", ""]
+    assert list(labels.sex[:5]) == list("FFFMF")
+    assert list(labels.left_out.notna()) == [False] * 5 + [True]
+    assert set(data.files()) == {tmp_path / name for name in files}
+
+
+def test_an_age_is_read_in_the_units_of_its_sidecar(attach, tmp_path):
+    (tmp_path / "table.json").write_text('{"age": {"Units": "month"}}')
+    assert attach("participant_id,age\np,840", patient_id=["p"]).age.item() == 70

@@ -110,6 +110,19 @@ def test_omop_follows_ancestors_source_values_and_birth_years(tmp_path, scanned)
     assert labels.sex.iloc[0] == "M"
 
 
+def test_a_drug_inherits_nothing_from_a_class_of_combinations(tmp_path, scanned):
+    write(
+        tmp_path,
+        person="person_id,year_of_birth\n1,1945",
+        concept="concept_id,concept_name,domain_id,vocabulary_id,concept_code,standard_concept\n"
+        "7,donepezil and memantine,Drug,ATC,N06DA52,C\n8,donepezil,Drug,RxNorm,135447,S",
+        concept_ancestor="ancestor_concept_id,descendant_concept_id\n7,8",
+        condition_occurrence="person_id,condition_concept_id,condition_start_date\n",
+        drug_exposure="person_id,drug_concept_id,drug_exposure_start_date\n1,8,2015-01-01",
+    )
+    assert scanned(Records(format="omop", folder=tmp_path), "1").diagnosis.item() == "MCI"
+
+
 def test_a_column_map_reads_any_layout(tmp_path, scanned):
     write(tmp_path, dx_1="Fall;Tag;ICD\na;13.01.2015;331,83\nb;14.01.2015;I10, G30.9")
     write(tmp_path, dx_2="Fall;Tag;ICD\nc;13.01.2015;ICD10:I10")

@@ -15,6 +15,7 @@ MEMANTINE, DONEPEZIL = ("drug", "Memantine 10 mg"), ("drug", "donepezil HCl 5mg 
 QUETIAPINE = ("drug", "QUEtiapine 25 MG Oral Tablet")
 LATE, UNDATED = "evidence first appears within 5 years", "evidence without a readable date"
 CNS = "not a control: central nervous system drug"
+DEMENTIA = "not a control: other dementia"
 
 # name -> (history, diagnosis or the reason for none)
 PLANTED = {"healthy": ([], "CN")}
@@ -46,7 +47,9 @@ for outcome, terms in {
     "ICD9:191.1 ICD9:191.9 ICD9:198.3 ICD9:239.6 ICD9:225.2 SNOMED:428061005",
     "excluded: head injury": "ICD10:S00.01XA ICD10:S06.0X0A ICD10:S09.90 ICD9:800 ICD9:804.99 "
     "ICD9:850.0 ICD9:854.1 ICD9:873.8 ICD9:910.0 ICD9:921.9 ICD9:951.9 ICD9:959.01 SNOMED:62106007",
-    "CN": "ICD10:G31.83 ICD10:G31.8 ICD10:S10.0 ICD10:R41.3 ICD10:C79.32 ICD9:331.82 ICD9:331.1 "
+    DEMENTIA: "ICD10:F01.50 ICD10:F02.80 ICD10:F03 ICD10:G31.09 ICD10:G31.83 ICD9:290.40 "
+    "ICD9:294.10 ICD9:294.21 ICD9:331.1 ICD9:331.82 SNOMED:52448006 SNOMED:429998004",
+    "CN": "ICD10:F04 ICD10:G31.8 ICD10:S10.0 ICD10:R41.3 ICD10:C79.32 ICD9:294.0 ICD9:331.2 "
     "ICD9:805.0 ICD9:959.1 ICD9:85.0 ICD9:033.1 DRG:331 DRG:850 SNOMED:3310009 SNOMED:80090009 "
     "drug:amantadine drug:Exelonix",
 }.items():
@@ -59,6 +62,8 @@ PLANTED |= {
     "undated stroke": ([("ICD10", "I63.9", "")], "excluded: stroke"),
     "MCI with undated AD": ([(*MCI, -10), (*AD, "")], UNDATED),
     "AD with undated MCI": ([(*AD, -10), (*MCI, "")], "AD"),
+    "AD coded as dementia too": ([("ICD10", "F02.80", -10), (*AD, -10)], "AD"),
+    "dementia after five years": ([("ICD10", "F03.90", FIVE_YEARS + 1)], "CN"),
     "case on quetiapine": ([(*AD, 0), (*QUETIAPINE, 0)], "AD"),
     "quetiapine long before": ([(*QUETIAPINE, -5000)], CNS),
     "quetiapine on the last day": ([(*QUETIAPINE, FIVE_YEARS)], CNS),
@@ -126,3 +131,21 @@ def test_lists_that_cannot_work_are_refused(case, message):
 
 def test_the_rules_survive_being_frozen_as_json():
     assert Labelling.model_validate_json(Labelling().model_dump_json()) == Labelling()
+
+
+def test_every_default_snomed_code_has_its_check_digit():
+    """Verhoeff's scheme, which catches any one wrong digit."""
+
+    def remainder(code):
+        total = 0
+        for place, digit in enumerate(map(int, reversed(code))):
+            for _ in range(place % 8):
+                digit = int("1576283094"[digit])
+            turn = (total + digit if total < 5 else total - digit) % 5
+            total = turn + 5 * ((total < 5) != (digit < 5))
+        return total
+
+    assert remainder("26929005")
+    assert not [
+        code for listed in Labelling().evidence for code in listed.snomed if remainder(code)
+    ]

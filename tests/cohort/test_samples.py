@@ -79,6 +79,7 @@ def test_unwanted_series_are_left_out_with_their_reason(samples_of):
         ("localizer", None, None, None, "localizer"),
         ("gre_field_mapping", None, None, None, "field map"),
         ("SWI", "ORIGINAL_PRIMARY_P_ND", None, None, "phase image"),
+        ("T1", "ORIGINAL_PRIMARY_I_FFE_I_FFE", None, None, "phase image"),
         ("sub-1_part-phase_T2starw", None, None, None, "phase image"),
         ("T2 sag", None, "CSPINE", "MRI BRAIN AND CSPINE", "other body part"),
         ("T2 sag lumbar", None, "HEAD", None, "other body part"),
@@ -96,7 +97,7 @@ def test_unwanted_series_are_left_out_with_their_reason(samples_of):
     assert list(samples_of(**columns).left_out.fillna("")) == expected
     assert samples_of(choice={"leave_out": []}, **columns).left_out.isna().all()
     only = samples_of(choice={"modalities": ["T1"]}, **columns)
-    assert list(only.left_out.isna()) == [True] + [False] * 12 + [True]
+    assert list(only.left_out.isna()) == [True] + [False] * 13 + [True]
 
 
 def test_headers_fill_age_and_sex_and_a_table_wins_the_rest(samples_of):

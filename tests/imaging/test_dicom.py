@@ -186,6 +186,52 @@ def test_only_the_stored_bits_count(archive, converted, signed, syntax):
     assert_sound(converted())
 
 
+def test_bits_stored_at_the_top_of_a_word_are_kept(converted):
+    assert_sound(converted(classic(phantom() << 4, HighBit=15)))
+
+
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian])
+def test_padding_does_not_set_the_range(archive, converted, syntax):
+    volume = phantom().astype(int)
+    volume[:2, :2] = -2000
+    for dataset in (datasets := classic(volume, PixelRepresentation=1, BitsStored=16, HighBit=15)):
+        dataset.add_new("PixelPaddingValue", "SS", -2000)
+    save(datasets, archive, syntax)
+    assert_sound(converted(), expected(volume.clip(0)), "padding_zeroed")
+
+
+def test_a_legacy_converted_file_keeps_its_echoes_apart(converted):
+    first = classic()
+    (whole,) = enhanced(first + repeat(first, phantom()[::-1], EchoTime=80))
+    whole.SOPClassUID = uid.LegacyConvertedEnhancedMRImageStorage
+    shared = whole.SharedFunctionalGroupsSequence[0]
+    shared.UnassignedSharedConvertedAttributesSequence = [item(RepetitionTime=900)]
+    for frame in whole.PerFrameFunctionalGroupsSequence:
+        echo = item(EchoTime=frame.MREchoSequence[0].EffectiveEchoTime)
+        frame.UnassignedPerFrameConvertedAttributesSequence = [echo]
+        del frame.MREchoSequence
+    series = converted([whole])
+    assert series[["echo_time", "repetition_time"]].to_numpy().tolist() == [[5, 900], [80, 900]]
+
+
+def test_inversion_times_are_not_mixed_by_scrambled_instance_numbers(converted):
+    datasets = classic(InversionTime=700)
+    datasets += repeat(datasets, phantom()[::-1], InversionTime=2500)
+    for dataset, number in zip(datasets, np.random.default_rng(0).permutation(32), strict=True):
+        dataset.InstanceNumber = number
+    assert_sound(converted(datasets))
+
+
+def test_frames_behind_an_extended_offset_table_are_found(archive, converted):
+    datasets = classic()
+    streams = [bytes(imagecodecs.jpegls_encode(pixels_of(dataset))) for dataset in datasets]
+    (whole,) = enhanced(datasets)
+    parts = encaps.encapsulate_extended(streams)
+    whole.PixelData, whole.ExtendedOffsetTable, whole.ExtendedOffsetTableLengths = parts
+    save([whole], archive, uid.JPEGLSLossless)
+    assert_sound(converted())
+
+
 def test_inverted_grey_levels_are_turned_back(converted):
     assert_sound(converted(classic(4095 - phantom(), PhotometricInterpretation="MONOCHROME1")))
 
@@ -314,6 +360,14 @@ def test_mosaics_follow_their_slice_normal_in_every_orientation(converted):
         normal = np.eye(3)[axes[0]] * signs[0] * [-1, -1, 1]
         datasets.append(mosaic(classic(orientation=(axes, signs)), normal))
     np.testing.assert_allclose(np.stack(converted(datasets)["voxels"]), [SOUND] * 48, atol=1e-3)
+
+
+def test_a_private_header_is_found_in_the_second_block(converted):
+    axes, signs = ORIENTATIONS[0]
+    dataset = mosaic(classic(orientation=(axes, signs)), [-1, 0, 0])
+    dataset.private_block(0x29, "OTHER", True).add_new(0x10, "OB", dataset[0x00291010].value)
+    dataset[0x00291010].value = b"another header" * 4
+    assert_sound(converted([dataset]))
 
 
 def test_a_mosaic_without_its_private_header_is_never_mirrored(converted):

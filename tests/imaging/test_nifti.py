@@ -13,7 +13,7 @@ from evenscan.errors import InputError
 from evenscan.imaging.conversion import convert
 from evenscan.imaging.covariates import from_sidecar
 from evenscan.imaging.loading import load_volume
-from evenscan.imaging.paths import identify, settle_patients
+from evenscan.imaging.paths import identify
 from tests.imaging.planting import (
     ORIENTATIONS,
     SHAPE,
@@ -37,99 +37,34 @@ from tests.imaging.planting import (
             "002_S_0295_2011-06-02",
         ),
         ("ADNI_002_S_0295_MR_MPRAGE_br_raw.nii", "002_S_0295", "002_S_0295"),
-        ("p01_T1w.nii", "p01", "p01"),
-        ("p01_visit2_flair.nii", "p01", "p01_visit2"),
-        ("month12/FLAIR/p01.nii", "p01", "p01_month12"),
-        ("01/2019-01-02/t1.nii", "01", "01_2019-01-02"),
-        ("0042_Ax_T2_20190102101500_3.nii", "0042", "0042_2019-01-02"),
         ("sub-1_ce-post_T1w.nii", "sub-1", "sub-1"),
-        ("T1/alice.nii", "alice", "alice"),
-        ("alice/t1.nii", "alice", "alice"),
-        ("AD/alice.nii", "alice", "alice"),
-        ("site1/3T/0042/second/t1.nii", "0042", "0042_second"),
-        ("visit1/p01/t1.nii", "p01", "p01_visit1"),
-        ("OAS1_0001_MR2/RAW/mpr-1.nii", "OAS1_0001", "OAS1_0001_MR2"),
+        ("sub-20110312/anat/sub-20110312_T1w.nii", "sub-20110312", "sub-20110312"),
+        ("OAS1_0001_MR2/RAW/mpr-1.hdr", "OAS1_0001", "OAS1_0001_MR2"),
+        ("OAS30001_MR_d0129/anat1/a.nii", "OAS30001", "OAS30001_d0129"),
+        ("T1/IXI012-HH-1211-T1.nii.gz", "IXI012", "IXI012"),
     ],
 )
-def test_patients_and_sessions_come_from_the_path(path, patient, session):
+def test_a_convention_names_the_patient_and_session(path, patient, session):
     found = identify(path)
-    assert (found["patient_id"], found["session_id"]) == (patient, session)
-    assert bool(found["flags"]) == ("sub-" not in path and "_S_" not in path)
-
-
-# Files of one person, and last a file of another.
-LAYOUTS = """
-    T1/p01 | FLAIR/p01 | T1/p02
-    baseline/p01 | month12/p01 | month12/p02
-    bl/0042 | m12/0042 | y2/0042 | m12/0043
-    train/p01 | test/p01 | test/p02
-    V1/AB01/t1 | V2/AB01/t1 | V1/AB02/t1
-    pre/p01 | post/p01 | pre/p02
-    native/p01 | MNI152/p01 | MNI152/p02
-    original/p01 | skullstripped/p01 | original/p02
-    1.5T/p01 | 3T/p01 | 3T/p02
-    batch1/p01 | batch2/p01 | batch1/p02
-    3D_T1/p01 | T2_FLAIR/p01 | 3D_T1/p02
-    p01_m00 | p01_m12 | p02_m12
-    p01_pre | p01_post | p02_pre
-    p01_20190102 | p01_20200304 | p02_20190102
-    t1_p01 | flair_p01 | t1_p02
-    p01_t1_mprage_sag_p2_iso_5 | p01_t2_tse_tra_512_7 | p02_t1
-    0042_Ax_T2_PROPELLER_3 | 0042_Sag_CUBE_20190102101500_301 | 0043_T2
-    OAS30001_MR_d0129/a | OAS30001_MR_d0757/a | OAS30002_MR_d0129/a
-    OAS2_0001_MR1/RAW/mpr-1 | OAS2_0001_MR2/RAW/mpr-2 | OAS2_0002_MR1/RAW/mpr-1
-    IXI012-HH-1211-T1 | IXI012-HH-1211-PD | IXI013-HH-1212-T1
-    BraTS20_Training_001_t1ce | BraTS20_Training_001_flair | BraTS20_Training_002_t1ce
-    UPENN-GBM-00001_11_T1 | UPENN-GBM-00001_21_T1 | UPENN-GBM-00002_11_T1
-    miriad_188_AD_M_01_MR_1 | miriad_188_AD_M_02_MR_2 | miriad_189_AD_M_01_MR_1
-    101_0042_t1 | 101_0042_t2 | 101_0043_t1
-    01_1204/t1 | 01_1204/t2 | 01_1206/t1
-    2019/patient07/t1 | 2020/patient07/t1 | 2019/patient08/t1
-    20190102/0042/t1 | 20200102/0042/t1 | 20190102/0043/t1
-    20110312/t1 | 20110312/t2 | 20110313/t1
-    M01/t1 | M01/t2 | M02/t1
-    M01_t1 | M01_t2 | M02_t1
-    PD_003_T1w | PD_003_FLAIR | HC_003_T1w
-    p01_1 | p01_2 | p02_1
-    site1_07_t1 | site1_07_t2 | site1_08_t1
-    100307/T1w/T1w | 100307/MNINonLinear/T2w_restore | 100408/T1w/T1w
-    1000010_20252_2_0/T1 | 1000010_20253_3_0/T2_FLAIR | 1000022_20252_2_0/T1
-    imagesTr/BRATS_001_0000 | imagesTr/BRATS_001_0001 | imagesTr/BRATS_002_0000
-    john_smith/t1_sag | john_smith/flair_ax | mary_jones/t1_sag
-    john_smith_t1 | john_smith_flair | mary_jones_t1
-    AB01/301_t1 | AB01/401_flair | AB02/301_t1
-    raw/sub-01/sub-01_T1w | preproc/sub-01/sub-01_T1w | raw/sub-02/sub-02_T1w
-    Subject 3/week 2/t1 | Subject 3/week 6/t1 | Subject 4/week 2/t1
-"""
-
-
-@pytest.mark.parametrize("layout", LAYOUTS.strip().splitlines())
-def test_one_person_has_one_name_in_any_layout(layout):
-    found = [identify(f"{path.strip()}.nii.gz") for path in layout.split("|")]
-    *own, other = [(row["collection"], row["patient_id"]) for row in found]
-    assert len(set(own)) == 1
-    assert other not in own
+    assert (found["patient_id"], found["session_id"], found["flags"]) == (patient, session, None)
 
 
 @pytest.mark.parametrize(
-    ("form", "people"),
+    ("path", "patient", "session"),
     [
-        ("Messung{few}/VP{many}.nii", 30),
-        ("201{few}/GE3T/K{many}/t1.nii", 30),
-        ("AB{many}/vol{few}{many}.nii", 30),
-        ("patient0{few}/vol{many}.nii", 3),
+        ("p01/t1_sag.nii", "p01", "p01"),
+        ("p01/p01_T1w.nii", "p01", "p01"),
+        ("p01_visit2_flair.nii", "p01", "p01_visit2"),
+        ("site1/FLAIR/01/2019-01-02.nii", "site1/01", "site1/01/2019-01-02"),
+        ("AD/1.nii", "AD/1", "AD/1"),
+        ("sub-AD_01_T1w.nii", "sub-AD_01", "sub-AD_01"),
+        ("t1.nii", "t1", "t1"),
     ],
 )
-def test_a_numbered_folder_of_many_people_is_no_patient(form, people):
-    paths = [form.format(few=few, many=many) for few in range(3) for many in range(10, 40)]
-    series = pd.DataFrame([identify(path) | {"source": path} for path in paths])
-    assert settle_patients(series)["patient_id"].nunique() == people
-
-
-def test_someone_who_moves_between_class_folders_stays_one_person(archive, converted):
-    for name in ["AD/p01", "AD/p02", "AD/p03", "MCI/p03", "MCI/p04", "MCI/p05"]:
-        save_nifti(archive / f"{name}.nii")
-    assert converted()["patient_id"].tolist() == ["p01", "p02", "p03", "p03", "p04", "p05"]
+def test_any_other_path_is_only_shortened_and_flagged(path, patient, session):
+    found = identify(path)
+    assert (found["patient_id"], found["session_id"]) == (patient, session)
+    assert found["flags"] == "patient_from_path"
 
 
 def test_masks_and_pet_are_skipped_and_the_path_names_the_contrast(archive, converted):
@@ -140,19 +75,41 @@ def test_masks_and_pet_are_skipped_and_the_path_names_the_contrast(archive, conv
     assert series.attrs["skipped"] == {"mask or segmentation": 2, "not MR": 1}
 
 
-def test_the_same_name_in_two_collections_is_two_people(archive, converted):
-    names = ["AD/1.nii", "CN/1.nii", "CN/2.nii", "T1/3.nii", "T2/3.nii"]
-    for name in [*names, "a/sub-1/sub-1_T1w.nii", "b/sub-1/sub-1_T1w.nii"]:
-        save_nifti(archive / name)
-    assert converted()["patient_id"].tolist() == [
-        "AD/1",
-        "CN/1",
-        "2",
-        "3",
-        "3",
-        "a/sub-1",
-        "b/sub-1",
-    ]
+def test_a_subject_of_two_bids_datasets_is_provisional(archive, converted):
+    for name in ["a/sub-1/sub-1", "a/sub-2/sub-2", "b/sub-1/sub-1"]:
+        save_nifti(archive / f"{name}_T1w.nii")
+    series = converted()
+    assert series["patient_id"].tolist() == ["a/sub-1", "sub-2", "b/sub-1"]
+    assert series["flags"].eq("patient_from_path").tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("form", "name"),
+    [
+        (nib.Nifti1Pair, "a.img"),
+        (nib.Nifti1Pair, "a.img.gz"),
+        (nib.Nifti2Pair, "A.IMG"),
+        (nib.Nifti2Image, "a.nii.gz"),
+    ],
+)
+def test_pairs_and_nifti_2_are_read_and_new_voxels_are_seen(archive, converted, form, name):
+    for volume in (phantom(), phantom()[::-1]):
+        image = form(-volume[::-1].astype(">i2"), np.diag([-1, 1, 1, 1]))
+        image.header.set_slope_inter(-2, 5)
+        image.to_filename(archive / name)
+        np.testing.assert_allclose(converted()["voxels"].item(), expected(volume), atol=1e-3)
+        np.testing.assert_array_equal(load_volume(archive / name), 2 * volume + 5)
+
+
+def test_a_file_that_does_not_tell_left_from_right_is_only_audited(archive, converted):
+    nib.save(nib.AnalyzeImage(phantom().astype(np.int16), np.eye(4)), archive / "analyze.img")
+    image = nib.Nifti1Image(phantom(), np.eye(4))
+    image.set_qform(np.diag([-1, 1, 1, 1]), code=1, update_affine=False)
+    nib.save(image, archive / "both.nii")
+    unknown, disputed = converted()["problem"]
+    assert "left and right are unknown" in unknown
+    assert "disagree on left and right" in disputed
+    assert load_volume(archive / "analyze.img").shape == SHAPE
 
 
 def test_sidecars_are_inherited_and_edits_to_them_are_seen(archive, converted):
@@ -187,6 +144,11 @@ def test_bad_files_get_problems(archive, converted):
         nib.Nifti1Image(np.zeros(SHAPE, "u1,u1,u1").view([(x, "u1") for x in "RGB"]), np.eye(4)),
         archive / "colour.nii",
     )
+    labels = nib.Nifti1Image(volume, np.eye(4))
+    labels.header.set_intent("label")
+    nib.save(labels, archive / "unsupported.nii")
+    nib.save(labels, archive / "empty.img")
+    (archive / "empty.img").unlink()
     sound = save_nifti(archive / "damaged.nii").read_bytes()
     (archive / "damaged.nii").write_bytes(sound[:-10])
     (archive / "damaged-empty.nii").write_bytes(b"")
@@ -195,7 +157,7 @@ def test_bad_files_get_problems(archive, converted):
     (archive / "damaged-bits.nii.gz").write_bytes(packed[:-100] + b"\1\2\3" + packed[-97:])
     (archive / "too large.nii").write_bytes(sound[:42] + b"\xff\x7f" * 3 + sound[48:])
     series = converted()
-    assert len(series) == 10
+    assert len(series) == 12
     for source, problem in zip(series["source"], series["problem"], strict=True):
         assert source.startswith(problem.partition(":")[0])
 
@@ -265,6 +227,17 @@ def test_a_bids_scans_table_gives_the_date(archive, converted):
         "anat/sub-1_ses-a_T1w.nii\t2019-03-04T10:11:12\n"
     )
     assert converted()["scan_date"].tolist() == [pd.Timestamp("2019-03-04"), pd.NaT]
+    (archive / "sub-1/sub-1_sessions.tsv").write_text("session_id\tacq_time\nses-a\t2019-03-03")
+    assert converted()["scan_date"].dt.day.tolist() == [4, 3]
+
+
+def test_bids_names_the_agent_and_an_anatomical_repetition_time(archive, converted):
+    for agent in ("gad", "none", "pre"):
+        save_nifti(archive / f"sub-1_ce-{agent}_T1w.nii")
+    (archive / "T1w.json").write_text('{"RepetitionTimeExcitation": 0.008}')
+    series = converted()
+    assert series["contrast_agent"].tolist() == ["yes", "no", "no"]
+    assert set(series["repetition_time"]) == {8}
 
 
 def test_a_name_tells_of_contrast_where_the_header_is_silent():

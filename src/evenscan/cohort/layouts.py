@@ -72,6 +72,7 @@ LAYOUTS: dict[Format, dict[str, Layout]] = {
             "domain": "domain_id",
             "system": "vocabulary_id",
             "code": "concept_code",
+            "standard": "standard_concept",
         },
         "ancestors": {"ancestor": "ancestor_concept_id", "descendant": "descendant_concept_id"},
     },

@@ -1,13 +1,15 @@
 """Ready-made labels and covariates: reading the table, and giving each scan its row."""
 
+import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from evenscan import sheets
 from evenscan.cohort.export import DATE_SETTING
-from evenscan.cohort.people import sexes
+from evenscan.cohort.people import DAYS_PER_YEAR, sexes
 from evenscan.cohort.visits import find_rows
 from evenscan.config.data import Data
 from evenscan.tables import SAMPLES
@@ -36,19 +38,57 @@ STUDY_WORDS |= {"NL": "CN", "Nondemented": "CN", "Cognitively normal": "CN"}
 # A table's column of one of these names gets the prefix table_.
 RESERVED = {*SAMPLES.columns, "scan_date", "source", "problem", "flags", "reason", "labelled"}
 RESERVED |= {"stored_slices", "time_points", "fingerprint", "header_patient_id"}
+_PER_YEAR = {"month": 12, "week": DAYS_PER_YEAR / 7, "day": DAYS_PER_YEAR}
 # An age in another unit, or at another time, is not the age.
 _REMARK = re.compile(r"\s*[(\[](?!.*(mo|week|day|onset|diagnos|death)).*[)\]]$", re.IGNORECASE)
 
 
 def attach_table(scans: pd.DataFrame, path: Path, data: Data) -> pd.DataFrame:
-    """Return each scan's row of the table, with `patient_id`, `left_out` and `reason`."""
-    named = data.columns.model_dump(exclude_none=True)
-    table = sheets.read_table(path, named.values(), hints=" ".join(ROLES.values()).split())
+    """Return each scan's row of the table, with `patient_id`, `left_out` and `reason`.
+
+    What BIDS's sessions files say replaces the participant's values, for those who have one.
+    """
+    sessions = _read_sessions(data.sessions_files())
+    named = data.columns.model_dump(exclude_none=True).values()
+    required = [name for name in named if not sheets.find_column(sessions.columns, name)]
+    table = sheets.read_table(path, required, hints=" ".join(ROLES.values()).split())
+    labels = _attach(scans, table, path, data)
+    if len(sessions):
+        own = _attach(scans, sessions, path.with_name("sessions.tsv"), data)
+        listed = own["patient_id"].notna() & labels["left_out"].isna()
+        for name in own.columns.drop(["patient_id", "left_out", "reason"]):
+            labels[name] = own[name].where(listed, labels.get(name))
+        if "diagnosis" in own:
+            labels["reason"] = labels["reason"].mask(listed, own["reason"])
+        labels.attrs = {
+            "identifiers": labels.attrs["identifiers"] + own.attrs["identifiers"],
+            "copies": labels.attrs["copies"] | own.attrs["copies"],
+        }
+    return labels
+
+
+def _read_sessions(paths: list[Path]) -> pd.DataFrame:
+    """Join BIDS's sessions files, of which a subject's own names the subject only in its name."""
+    tables = []
+    for path in paths:
+        subject = path.name.removesuffix("sessions.tsv").removesuffix("_")
+        table = sheets.read_table(path, ["session_id"] + ["participant_id"] * (not subject))
+        tables.append(table.assign(participant_id=subject) if subject else table)
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def _attach(scans: pd.DataFrame, table: pd.DataFrame, path: Path, data: Data) -> pd.DataFrame:
     with sheets.naming(path):
+        given = data.columns.model_dump(exclude_none=True)
+        named = {role: sheets.find_column(table.columns, name) for role, name in given.items()}
         usual = {role: _usual_column(table, role) for role in ROLES if role not in named}
         roles = {role: name for role, name in (usual | named).items() if name}
+        if "patient" in usual and "file" in roles and _numbers_rows(table, roles.get("patient")):
+            del roles["patient"]
         plain = _plain_names(table)
         rows = _values(table, plain, roles, data)
+        if "age" in roles and "age" in rows and rows["age"].dtype == float:
+            rows["age"] /= _per_year(path.with_suffix(".json"), roles["age"])
         found = find_rows(scans, _keys(table, roles, data), rows, data.visit_window_days)
 
     rows, conflicts = _agreed(rows, found.groups)
@@ -78,6 +118,20 @@ def _usual_column(table: pd.DataFrame, role: str) -> str | None:
     return sheets.find_column(table.columns, *names) or bare.get(
         sheets.find_column(bare, *names) or ""
     )
+
+
+def _numbers_rows(table: pd.DataFrame, name: str | None) -> bool:
+    """Tell whether a column called id only counts the rows, so that it names no patients."""
+    if name is None or sheets.fold(name) != "id":
+        return False
+    return bool(pd.to_numeric(table[name], errors="coerce").diff()[1:].eq(1).all())
+
+
+def _per_year(sidecar: Path, column: str) -> float:
+    """Return how many of the age's units make a year, as a BIDS table's sidecar may state."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return _PER_YEAR[str(json.loads(sidecar.read_bytes())[column]["Units"]).removesuffix("s")]
+    return 1
 
 
 def _plain_names(table: pd.DataFrame) -> dict[str, str]:

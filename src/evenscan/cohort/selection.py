@@ -52,7 +52,7 @@ def describe(series: pd.DataFrame, choice: SeriesChoice) -> pd.DataFrame:
     unwanted = {
         "localizer": kind == "LOCALIZER",
         "field map": kind == FIELD_MAP,
-        "phase image": image_type.str.contains("_(?:P|PHASE|PHASE MAP|IMAGINARY)_")
+        "phase image": image_type.str.contains("_(?:P|PHASE|PHASE MAP|I|IMAGINARY)_")
         | source.str.contains("_part-(?:phase|imag)_")
         | (phase & ~image_type.str.contains("_(?:M|MAGNITUDE)_")),
         "other body part": _elsewhere(series),

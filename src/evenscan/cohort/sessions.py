@@ -9,6 +9,7 @@ from evenscan.cohort import procedures
 from evenscan.cohort.events import read_events
 from evenscan.cohort.export import DATE_SETTING, Export
 from evenscan.cohort.linking import Aliases, link, respell
+from evenscan.cohort.paths import patients_in
 from evenscan.cohort.people import TRAITS, ages, read_people
 from evenscan.cohort.rules import SOURCES, apply_rules
 from evenscan.cohort.vocabulary import Vocabulary
@@ -38,6 +39,7 @@ def label_sessions(
 ) -> pd.DataFrame:
     """Label rows that have a `patient_id`, a `scan_date` and perhaps an `accession_number`.
 
+    A row without a `patient_id` is known by any identifier in its `path`.
     Returns, on the same index, the linked `person_id`, the `diagnosis`, the `reason` for it or
     for its absence, and the covariates. `attrs["records"]` counts the rows that were read.
     """
@@ -48,7 +50,8 @@ def label_sessions(
         export.require("procedures")
     keys = scans.reindex(columns=["patient_id", "accession_number"]).apply(sheets.identifiers)
     day = scans["scan_date"].dt.normalize()
-    keys = keys.astype("str").assign(day=day.where(day.dt.year > _LAST_FALSE_YEAR))
+    keys = keys.assign(path=scans.get("path")).astype("str")
+    keys = keys.assign(day=day.where(day.dt.year > _LAST_FALSE_YEAR))
     places = keys.groupby(list(keys), sort=False, dropna=False).ngroup()
     sessions = keys.drop_duplicates(ignore_index=True)
 
@@ -89,8 +92,9 @@ def _linked(sessions: pd.DataFrame, export: Export, aliases: Aliases) -> pd.Data
     names = names[names["kind"].isin(records.link_by)]
     # OMOP numbers its people from 1, so an MRN less its zeros could be anyone's number.
     spellings = names[(names["kind"] == "mrn") | (records.format != "omop")]
+    mentioned = patients_in(sessions["path"], spellings["key"])
     sessions = sessions.assign(
-        patient_id=respell(sessions["patient_id"], spellings["key"]),
+        patient_id=respell(sessions["patient_id"], spellings["key"]).fillna(mentioned),
         accession_number=respell(sessions["accession_number"], accessions["key"]),
     )
     if "accession" not in records.link_by:

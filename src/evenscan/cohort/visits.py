@@ -1,6 +1,5 @@
 """Finding a scan's row in a ready-made table: by file, session, nearest visit or patient."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,9 +7,9 @@ import pandas as pd
 
 from evenscan.cohort.export import among
 from evenscan.cohort.linking import respell
+from evenscan.cohort.paths import EXTENSION, files_in, patients_in
 from evenscan.errors import InputError
 
-_EXTENSION = re.compile(r"\.(nii(\.gz)?|dcm|ima|hdr|img)$")
 _STUDY_DAY = r"(?:^|[-_/])d(\d{4,5})(?:$|[-_/.])"  # OASIS-3 counts days from entry, as in d0129
 _KEY_SETTINGS = "data.columns.patient, .session, .file or .date"
 
@@ -38,12 +37,14 @@ def find_rows(scans: pd.DataFrame, keys: pd.DataFrame, values: pd.DataFrame, win
         tried = [f"'{names[role]}'" for role in ("patient", "session", "file") if role in names]
         raise InputError(
             f"No row belongs to any scan (identifiers tried: {', '.join(tried) or 'none found'}). "
-            f"Name the column that holds the scans' identifiers as {_KEY_SETTINGS}."
+            f"Name the column that holds the scans' identifiers as {_KEY_SETTINGS}. If the paths "
+            "of NIfTI files do not plainly hold them, add a column 'file' with each scan's path."
         )
     grouped = pd.concat(groups)
     owner = keys["patient"].reindex(grouped.index).groupby(grouped.array).first()
     patient = row.map(owner).astype("str").fillna(patient)
-    return Found(patient.fillna(scans["patient_id"].where(row.notna())), row, grouped)
+    patient = patient.fillna(scans["patient_id"].where(row.notna()))
+    return Found(_without_visits(patient, scans), row, grouped)
 
 
 def _levels(
@@ -52,7 +53,7 @@ def _levels(
     """Yield a key for the scans and the same key for the rows, finest first."""
     if keys["file"].notna().any():
         yield scans["series_id"], keys["file"]
-        yield _files(scans["source"], keys["file"]), keys["file"]
+        yield files_in(scans["source"], keys["file"]), keys["file"]
     if (sessions := keys["session"]).notna().any():
         owner, person = keys["patient"], patient
         if owner.isna().all() or (patient.isna().all() and sessions.dropna().is_unique):
@@ -79,10 +80,19 @@ def _patients(scans: pd.DataFrame, known: pd.Series) -> pd.Series:
         if known.dropna().str.isdigit().all():
             names = respell(names, known, _subject_number)
         patient = patient.fillna(names.where(among(names, known)))
-    if patient.isna().all():  # the table may name people by a whole folder or file name
+    patient = patient.fillna(patients_in(scans["path"], known))
+    if patient.isna().all():  # folders may name the people whom anonymised headers do not
         worded = known[known.str.contains(r"\D")]  # a bare number could be any folder's
-        return _files(scans["source"], worded).astype("str")
+        return patients_in(scans["source"].where(scans["path"].isna()), worded)
     return patient
+
+
+def _without_visits(patient: pd.Series, scans: pd.DataFrame) -> pd.Series:
+    """Where a table calls a NIfTI file's patient OAS1_0001_MR2, keep the convention's OAS1_0001."""
+    own = scans["patient_id"].where(scans["source"].str.contains(r"(?i)\.(?:nii|hdr)(?:\.gz)?$"))
+    pairs = zip(patient.tolist(), own.tolist(), strict=True)
+    longer = [str(theirs).lower().startswith(f"{ours}_".lower()) for theirs, ours in pairs]
+    return patient.mask(own.notna() & pd.Series(longer, own.index, bool), own)
 
 
 def _subject_key(names: pd.Series) -> pd.Series:
@@ -102,37 +112,15 @@ def _session_key(names: pd.Series) -> pd.Series:
 
 def _session_folders(sources: pd.Series, person: pd.Series, known: set[str]) -> pd.Series:
     """Return the key of a session that is named in each scan's path."""
-    paths = sources.str.replace(_EXTENSION.pattern, "", regex=True)
+    paths = sources.str.replace(EXTENSION, "", regex=True)
     parts = (
-        (paths + "/" + paths.str.extract(r"(ses-[^\W_]+)")[0].fillna("")).str.split("/").explode()
+        (paths + "/" + paths.str.extract(r"(ses-[a-zA-Z\d+]+)")[0].fillna(""))
+        .str.split("/")
+        .explode()
     )
     parts = parts[(parts != "") & ~parts.str.isdigit().astype(bool)].dropna().astype("str")
     keys = person.reindex(parts.index) + "/" + _session_key(parts)
     return keys[keys.astype(object).isin(known)].groupby(level=0).first().reindex(sources.index)
-
-
-def _files(sources: pd.Series, files: pd.Series) -> pd.Series:
-    """Return the table's name for each scan's file, or for a folder that holds it."""
-
-    def parts(path: str) -> tuple[str, ...]:
-        names = re.split(r"[\\/]", _EXTENSION.sub("", path.lower()))
-        return tuple(name for name in names if name not in ("", "."))
-
-    whole = {parts(file): file for file in files.dropna()}
-    tails: dict[tuple[str, ...], str | None] = {}  # for paths that begin above the archive
-    for path, file in whole.items():
-        for start in range(1, len(path)):
-            tails[path[start:]] = None if path[start:] in tails else file
-
-    def find(source: str) -> str | None:
-        path = parts(source)
-        for end in range(len(path), 0, -1):
-            named = (whole.get(path[start:end]) for start in range(end))
-            if file := next(filter(None, named), None) or tails.get(path[:end]):
-                return file
-        return None
-
-    return sources.map(find, na_action="ignore")
 
 
 def _times(scans: pd.DataFrame, keys: pd.DataFrame) -> tuple[pd.Series, pd.Series] | None:

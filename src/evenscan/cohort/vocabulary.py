@@ -70,13 +70,19 @@ class Vocabulary:
         return masks
 
     def learn_concepts(self, export: Export) -> None:
-        """Test an OMOP export's concepts, and let each inherit from its ancestors."""
-        parts = []
+        """Test an OMOP export's concepts, and let each inherit from its ancestors.
+
+        Nothing is inherited from a class, since ATC's "donepezil and memantine" has plain
+        donepezil among its descendants.
+        """
+        parts, classes = [], pd.Index([], float)
         for batch in export.batches("concepts"):
             domain = batch.get("domain", pd.Series(index=batch.index, dtype="str")).str.lower()
             coded = batch["system"].str.contains(_ICD_OR_SNOMED, case=False)
             foreign = _numbers(batch.loc[(domain == "condition") & ~coded, "concept"])
             self._foreign = self._foreign.union(foreign[foreign > 0].unique())
+            if "standard" in batch:
+                classes = classes.append(_numbers(batch.loc[batch["standard"] == "C", "concept"]))
             drugs = (domain == "drug") | (domain.isna() & ~coded)
             for rows in (batch[coded & ~drugs].drop(columns="drug"), batch.loc[drugs, ["drug"]]):
                 masks = self.masks(rows.drop(columns="concept", errors="ignore"))
@@ -84,7 +90,7 @@ class Vocabulary:
         if not parts:
             return
         concepts = _united(pd.concat(parts))
-        listed = concepts[(concepts & ~UNDERSTOOD) != 0]
+        listed = concepts[((concepts & ~UNDERSTOOD) != 0) & ~concepts.index.isin(classes)]
         parts = [concepts]
         for batch in export.batches("ancestors"):
             inherited = listed.reindex(_numbers(batch["ancestor"]), fill_value=0).to_numpy()

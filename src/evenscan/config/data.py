@@ -142,7 +142,19 @@ class Data(Settings):
             return {"records": None, **given}
         return given
 
+    def sessions_files(self) -> list[Path]:
+        """Return the BIDS files that complete a table called participants, session by session."""
+        if self.table and self.table.stem.lower() == "participants":
+            for root in (self.table.parent, self.images):
+                whole, by_subject = root.glob("sessions.tsv"), root.glob("sub-*/sub-*_sessions.tsv")
+                if found := list(whole) or sorted(by_subject):
+                    return found
+        return []
+
     def files(self) -> list[Path]:
         """Return every existing file that labelling reads."""
-        paths = [self.table] if self.table and self.table.is_file() else []
-        return paths + (self.records.files() if self.records else [])
+        paths = self.records.files() if self.records else []
+        if self.table:
+            sidecars = [self.table.with_suffix(".json"), self.table.with_name("sessions.json")]
+            paths = [*filter(Path.is_file, [self.table, *sidecars]), *self.sessions_files(), *paths]
+        return paths

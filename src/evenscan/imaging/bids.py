@@ -21,7 +21,7 @@ class Sidecars:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._listings: dict[Path, set[str]] = {}
-        self._times: dict[Path, dict[Any, Any]] = {}
+        self._times: dict[Path, dict[str, object]] = {}
 
     def describe(self, path: str) -> Row:
         """Return all that is known of an image without opening it."""
@@ -33,8 +33,8 @@ class Sidecars:
             except (ValueError, TypeError):
                 damaged = True
         name = NIFTI.sub("", PurePosixPath(path).name)
-        if "_ce-" in name:
-            sidecar.setdefault("ContrastBolusAgent", "yes")
+        if agent := re.search(r"_ce-([^_]+)", name):
+            sidecar.setdefault("ContrastBolusIngredient", agent[1])
         if SUBJECT.match(name):  # such as "acq-fast_T1w"
             sidecar.setdefault("SeriesDescription", re.sub(r"(sub|ses|run)-[^_]+_", "", name))
         else:
@@ -56,16 +56,23 @@ class Sidecars:
         return []
 
     def _listed_time(self, path: str) -> dict[str, str]:
-        """Return the time that the session's scans.tsv gives, under a sidecar's key."""
+        """Return the time that a scans.tsv or else a sessions.tsv gives, under a sidecar's key."""
         file = self._root / path
-        session = re.match(r"sub-[^_]+(_ses-[^_]+)?", file.name)
-        if session and (listing := file.parent.parent / f"{session[0]}_scans.tsv").is_file():
-            if listing not in self._times:
-                rows = sheets.read_table(listing, ["filename"])
-                self._times[listing] = rows.set_index("filename").to_dict().get("acq_time", {})
-            if as_date(time := str(self._times[listing].get(f"{file.parent.name}/{file.name}"))):
-                return {"AcquisitionDateTime": time}
+        if named := re.match(r"(sub-[^_]+)(?:_(ses-[^_]+))?", file.name):
+            folder, relative = file.parent.parent, f"{file.parent.name}/{file.name}"
+            time = self._times_in(folder / f"{named[0]}_scans.tsv", "filename").get(relative)
+            if named[2] and not as_date(str(time)):
+                listing = folder.parent / f"{named[1]}_sessions.tsv"
+                time = self._times_in(listing, "session_id").get(named[2])
+            if as_date(str(time)):
+                return {"AcquisitionDateTime": str(time)}
         return {}
+
+    def _times_in(self, listing: Path, key: str) -> dict[str, object]:
+        if listing not in self._times and listing.is_file():
+            rows = sheets.read_table(listing, [key])
+            self._times[listing] = dict(zip(rows[key], rows.get("acq_time", []), strict=False))
+        return self._times.get(listing, {})
 
     def _applying_to(self, path: str, suffix: str) -> list[Path]:
         """Return the sidecars of an image, the most general first."""

@@ -1,7 +1,7 @@
 """Converting an archive, in shards that can run on different machines or all on this one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,19 +15,16 @@ from evenscan.imaging import folders
 from evenscan.imaging.bids import Sidecars
 from evenscan.imaging.covariates import Row
 from evenscan.imaging.indexing import index_part, read_shard
-from evenscan.imaging.paths import settle_patients
+from evenscan.imaging.paths import doubt_namesakes
 from evenscan.imaging.series import Task, convert_series, remembered_rows
-from evenscan.imaging.workers import available_cores, in_parallel
+from evenscan.imaging.workers import Progress, available_cores, in_parallel, silent
 from evenscan.tables import SERIES, TEXT
 from evenscan.terminal import progress_bar
 
-# Beyond the declared columns: the name of the series' files under `out`, and `paths.identify`'s.
-_COLUMNS: dict[str, Any] = {**SERIES.columns, "cache": TEXT, "collection": TEXT}
+_COLUMNS: dict[str, Any] = {**SERIES.columns, "cache": TEXT}  # names its files under `out`
 _FILES_PER_PART = 5_000
 _MOST_PARTS = 256
 _FILES_PER_SHARD = 200_000
-
-Advance = Callable[[int], object]
 
 
 def convert(
@@ -51,16 +48,20 @@ def convert(
     files = sum(folder.files for folder in folders.read_folders(listing))
     parts = min(_MOST_PARTS, 1 + files // _FILES_PER_PART)
     indexes = [out / f"index/part-{part}.parquet" for part in range(parts)]
-    with _progress("Indexing", parts, progress) as advance:
+    with _bar("Indexing", progress) as show:
         index = partial(_index, source, listing, indexes, out / "index/cache")
-        for _ in in_parallel(index, range(parts), jobs):
-            advance(1)
+        for done, _ in enumerate(in_parallel(index, range(parts), jobs), start=1):
+            show(done, parts)
     shards = 1 + files // _FILES_PER_SHARD
-    with _progress("Converting files", files, progress) as advance:
-        tables = [
-            _convert_shard(source, indexes, shard, shards, settings, out, jobs, advance)[0]
-            for shard in range(shards)
-        ]
+    tables: list[pd.DataFrame] = []
+    with _bar("Converting files", progress) as show:
+
+        def overall(done: int, _: int) -> None:
+            show(done + sum(table.attrs["files"] for table in tables), files)
+
+        for shard in range(shards):
+            part, _ = _convert_shard(source, indexes, shard, shards, settings, out, jobs, overall)
+            tables.append(part)
     series = _join(tables)
     if series.empty:
         skipped = ", ".join(f"{why}: {count:,}" for why, count in series.attrs["skipped"].items())
@@ -81,9 +82,10 @@ def convert_shard(
     out: Path,
     table: Path,
     jobs: int = 1,
+    progress: Progress = silent,
 ) -> int:
     """Write the arrays and the table of one shard, counted from 0, and count the new arrays."""
-    series, new = _convert_shard(archive, indexes, shard, shards, settings, out, jobs, int)
+    series, new = _convert_shard(archive, indexes, shard, shards, settings, out, jobs, progress)
     SERIES.write(series, table)
     return new
 
@@ -110,12 +112,13 @@ def _index(source: Path, listing: Path, indexes: list[Path], cache: Path, part: 
 
 
 @contextmanager
-def _progress(description: str, total: int, shown: bool) -> Iterator[Advance]:
+def _bar(description: str, shown: bool) -> Iterator[Progress]:
     if not shown:
-        yield int
+        yield silent
         return
     with progress_bar() as bar:
-        yield partial(bar.advance, bar.add_task(description, total=total))
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def _convert_shard(
@@ -126,10 +129,10 @@ def _convert_shard(
     settings: Volumes | Slices,
     out: Path,
     jobs: int,
-    advance: Advance,
+    progress: Progress,
 ) -> tuple[pd.DataFrame, int]:
     members, skipped = read_shard(indexes, shard, shards)
-    advance(skipped.total())
+    done, total = skipped.total(), skipped.total() + sum(map(len, members.values()))
     root = folders.root_of(archive)
     sidecars = Sidecars(root)
     rows: list[Row] = []
@@ -145,7 +148,7 @@ def _convert_shard(
         known["cache"] = task.name()
         if remembered := remembered_rows(out, known["cache"]):
             rows += _completed(remembered, task, known)
-            advance(len(files))
+            progress(done := done + len(files), total)
         else:
             waiting.append((task, known))
 
@@ -154,10 +157,10 @@ def _convert_shard(
     for (task, known), converted in zip(waiting, results, strict=True):
         new += sum("array" in row for row in converted)
         rows += _completed(converted, task, known)
-        advance(len(task.members))
+        progress(done := done + len(task.members), total)
     columns = {name: [row.get(name) for row in rows] for name in _COLUMNS}
     series = pd.DataFrame({name: pd.array(columns[name], kind) for name, kind in _COLUMNS.items()})
-    series.attrs = {"files": skipped.total() + sum(map(len, members.values())), "skipped": skipped}
+    series.attrs = {"files": total, "skipped": skipped}
     return series, new
 
 
@@ -183,6 +186,6 @@ def _join(tables: list[pd.DataFrame]) -> pd.DataFrame:
     for table in tables:
         table.attrs = {}
     series = pd.concat(tables).sort_values("series_id", ignore_index=True)
-    series = settle_patients(series)
+    doubt_namesakes(series)
     series.attrs = {"files": files, "skipped": dict(sorted(skipped.items()))}
     return series

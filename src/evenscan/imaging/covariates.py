@@ -34,7 +34,10 @@ _TEXTS = {
 _NUMBERS = {
     "sar": ("SAR", "SAR"),
     "pixel_bandwidth": ("PixelBandwidth", "PixelBandwidth"),
-    "repetition_time": ("RepetitionTime", "RepetitionTime RepetitionTimePreparation"),
+    "repetition_time": (
+        "RepetitionTime",
+        "RepetitionTime RepetitionTimePreparation RepetitionTimeExcitation",
+    ),
     "echo_time": ("EffectiveEchoTime EchoTime", "EchoTime"),
     "inversion_time": ("InversionTimes InversionTime", "InversionTime"),
     "flip_angle": ("FlipAngle", "FlipAngle"),
@@ -87,7 +90,7 @@ _MANUFACTURERS = {
     "Hyperfine": r"hyperfine",
     "Bruker": r"bruker",
 }
-_NO_AGENT = re.compile(r"(no?|none|no contrast|n/?a|nil|0|false|without|-+)", re.IGNORECASE)
+_NO_AGENT = re.compile(r"(?i)n|(no|non|pre)( ?(contrast|gad|gd))?|none|n/?a|nil|0|false|without|-+")
 _NAMED_CONTRAST = re.compile(
     r"^(?!.*(?<![a-z])(pre|no|w/?o|without|avant|sans|ohne|senza|sin)[ _.-]*(g[ad]|km|mdc))"
     r".*(\+ ?c(?![a-z])|post[ _-]?(gad|gd|contrast)|"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from evenscan.errors import InputError
 from evenscan.storage import replacing
 
-NIFTI = re.compile(r"\.nii(?:\.gz)?$", re.IGNORECASE)
+NIFTI = re.compile(r"\.(?:nii|hdr)(?:\.gz)?$", re.IGNORECASE)  # a pair goes by its header
 
 _FORMAT = "folders/1"
 _NOTHING_REMOVED = "Nothing was taken for deleted."

@@ -26,8 +26,10 @@ from evenscan.imaging import folders as archive_folders
 from evenscan.imaging.dicom.fields import Fields, by_tag
 from evenscan.imaging.dicom.scanner import NotDicom, Scanner
 from evenscan.imaging.folders import NIFTI, Folder, root_of, unreadable
+from evenscan.imaging.nifti import other_half
 from evenscan.imaging.paths import why_not_mr
 from evenscan.imaging.problems import as_problem
+from evenscan.imaging.workers import Progress, silent
 from evenscan.storage import replacing
 from evenscan.tables import COUNT, TEXT, Table
 
@@ -80,15 +82,20 @@ def index_part(
     index: Path,
     cache: Path,
     check_every_file: bool = False,
+    progress: Progress = silent,
 ) -> None:
     """Write the index of one part, counted from 0, reading only files that are new or changed.
 
     A folder whose ctime is as before is trusted whole, unless `check_every_file` is set.
+    `progress` is told of the files done and of all the part's files.
     """
     indexer = _Indexer(archive, check_every_file)
     rows: list[tuple[int, str | None, str | None, int, str | None]] = []
     skipped: Counter[str] = Counter()
-    for bucket, pieces in _buckets(archive_folders.read_folders(folders), part, parts).items():
+    buckets = _buckets(archive_folders.read_folders(folders), part, parts)
+    sizes = {bucket: sum(f.files // _pieces(f) for f, _ in buckets[bucket]) for bucket in buckets}
+    done, total = 0, sum(sizes.values())
+    for bucket, pieces in buckets.items():
         for folder, entries in indexer.bucket(pieces, cache / f"{CONVERSION}-{bucket}.json"):
             members = defaultdict(list)
             for name, (size, mtime, instance, series, why) in entries.items():
@@ -99,6 +106,7 @@ def index_part(
             for series, files in members.items():
                 key = json.dumps(series)
                 rows.append((crc32(key.encode()), key, json.dumps(files), len(files), None))
+        progress(done := done + sizes[bucket], total)
     rows = [(0, None, None, files, why) for why, files in sorted(skipped.items())] + sorted(rows)
     table = pd.DataFrame(rows, columns=list(INDEX.columns))
     INDEX.write(table, index, row_group_size=max(256, len(rows) // 256), write_statistics=["slot"])
@@ -212,6 +220,10 @@ class _Indexer:
                 raise
             return Entry(0, 0, 0, None, _BROKEN)
         size, mtime = status.st_size, status.st_mtime_ns
+        if half := other_half(path):
+            if not NIFTI.search(relative):
+                return Entry(size, mtime, 0, None, "sidecar")
+            mtime = max(mtime, Path(half).stat().st_mtime_ns)
         if old and old[:2] == (size, mtime) and old.skipped != _DENIED:
             return old
         if not stat.S_ISREG(status.st_mode):

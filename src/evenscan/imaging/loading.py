@@ -12,6 +12,7 @@ from evenscan.errors import InputError
 from evenscan.imaging.dicom.scanner import Scanner
 from evenscan.imaging.folders import NIFTI
 from evenscan.imaging.indexing import WANTED, why_skipped
+from evenscan.imaging.nifti import other_half, read_nifti
 from evenscan.imaging.problems import Problem, as_problem, require_size
 from evenscan.imaging.resizing import Floats
 from evenscan.imaging.series import stacks_in
@@ -23,8 +24,8 @@ _PARSING = Lock()
 def load_volume(path: Path) -> Floats:
     """Return the RAS+ volume in a NIfTI, .npy or DICOM file, or in a folder of one DICOM series.
 
-    It has its native size and values. Of several echoes or time points it is the first. A .npy
-    file has no orientation, so it is taken as it is, and a 2D one as a volume of one slice.
+    It has its native size and values. Of several echoes or time points it is the first. A file
+    without an orientation, such as .npy, is taken as it is; a 2D array is a volume of one slice.
     """
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -50,8 +51,11 @@ def _load_array(path: Path) -> Floats:
 
 
 def _load_scan(path: Path) -> Floats:
+    files = _series_in(path) if path.is_dir() else [str(path)]
+    if NIFTI.search(files[0]) or other_half(files[0]):
+        return read_nifti(Path(files[0]), oriented=False).volume().voxels
     problems = []
-    for _, build in stacks_in(_series_in(path) if path.is_dir() else [str(path)]):
+    for _, build in stacks_in(files):
         try:
             return build().volume().voxels
         except Problem as problem:

@@ -17,6 +17,11 @@ from evenscan.errors import EvenscanError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Progress = Callable[[int, int], object]  # told how many files are done, and of how many
+
+
+def silent(done: int, total: int) -> None:
+    """Show no progress."""
 
 
 def available_cores() -> int:

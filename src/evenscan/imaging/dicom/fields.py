@@ -22,6 +22,7 @@ PRIVATE = {
     "SiemensSequenceVariant": (0x0021105B, "CS"),
     "SiemensSharedSequence": (0x002110FE, "SQ"),
     "SiemensImageHeader": (0x00291010, "OB"),
+    "SiemensMovedImageHeader": (0x00291110, "OB"),  # where another header took the first block
     "GEComponent": (0x0043102F, "SS"),
     "GEBValue": (0x00431039, "IS"),
     "UIHBValue": (0x00651009, "FD"),

@@ -23,7 +23,7 @@ _SIGNATURE = """
 TIMING = """
     TemporalPositionIndex TemporalPositionIdentifier FrameAcquisitionNumber AcquisitionNumber
     FrameAcquisitionDateTime AcquisitionDateTime AcquisitionDate AcquisitionTime TriggerTime
-    InstanceNumber
+    InversionTimes InversionTime InstanceNumber
 """.split()  # noqa: SIM905
 _OWN = "SOPInstanceUID ImagePositionPatient RescaleSlope RescaleIntercept"
 WANTED = by_tag(
@@ -138,6 +138,8 @@ class _Sorter:
         for group in self.groups:
             if group.admits(new):
                 return group
+        if image.padding:
+            new.flags.add("padding_zeroed")
         if tiles.is_tiled(fields):
             new.tiling = tiles.tiling(fields, image.shape, new.steps)
             if new.tiling.assumed:

@@ -19,9 +19,9 @@ from evenscan.imaging.problems import MOST_FRAMES, Problem, require_size
 
 FIELDS = """
     Rows Columns NumberOfFrames SamplesPerPixel PhotometricInterpretation
-    BitsAllocated BitsStored PixelRepresentation
+    BitsAllocated BitsStored HighBit PixelRepresentation PixelPaddingValue
 """
-_MOST_PADDING = 512  # bytes; any more after the last frame, and the header's size is wrong
+_MOST_SURPLUS = 512  # bytes; any more after the last frame, and the header's size is wrong
 
 
 class Image(NamedTuple):
@@ -35,6 +35,7 @@ class Image(NamedTuple):
     frames: int
     dtype: np.dtype[Any]
     unused_bits: int
+    padding: int  # the value that marks pixels outside the image
     syntax: str
     inflate_from: int | None
 
@@ -67,9 +68,13 @@ def describe(path: str, header: Header) -> Image:
         raise Problem("unsupported", "the pixels are compressed in a form that cannot be read")
     kind = "f" if stop.tag in FLOAT_PIXELS else "i" if fields.number("PixelRepresentation") else "u"
     dtype = np.dtype(f"{'<' if header.little else '>'}{kind}{bits // 8}")
-    unused = 0 if kind == "f" else max(0, bits - int(fields.number("BitsStored") or bits))
+    # Old files may keep their bits higher up. That only scales them, so they can stay there.
+    used = max(fields.number("BitsStored") or bits, (fields.number("HighBit") or 0) + 1)
+    unused = 0 if kind == "f" else max(0, bits - int(used))
+    _, marker = fields.get("PixelPaddingValue", (None, b""))  # it has the type of the pixels
+    padding = int.from_bytes(marker, "little" if header.little else "big", signed=kind == "i")
     where = path, stop.start, stop.length, header.size
-    return Image(*where, shape, frames, dtype, unused, header.syntax, header.inflate_from)
+    return Image(*where, shape, frames, dtype, unused, padding, header.syntax, header.inflate_from)
 
 
 class FrameReader:
@@ -88,7 +93,7 @@ class FrameReader:
         if image is not self._image:
             self._open(image)
         if self._last is None or self._last[0] != number:
-            self._last = number, _without_unused_bits(self._stored(image, number), image)
+            self._last = number, _signal(self._stored(image, number), image)
         return self._last[1]
 
     def _open(self, image: Image) -> None:
@@ -113,20 +118,22 @@ class FrameReader:
         self._file.seek(image.start + number * pixels.nbytes)
         expected = image.frames * pixels.nbytes
         if (
-            not (number + 1) * pixels.nbytes <= image.length < expected + _MOST_PADDING
+            not (number + 1) * pixels.nbytes <= image.length < expected + _MOST_SURPLUS
             or self._file.readinto(pixels) < pixels.nbytes  # type: ignore[attr-defined]
         ):
             raise Problem("damaged", "the pixel data does not have the size that the header gives")
         return pixels
 
 
-def _without_unused_bits(pixels: NDArray[Any], image: Image) -> NDArray[Any]:
-    """Clear the bits above Bits Stored, or extend the sign through them."""
+def _signal(pixels: NDArray[Any], image: Image) -> NDArray[Any]:
+    """Clear the unused bits or extend the sign through them, and set any padding to zero."""
     if image.unused_bits and image.dtype.kind == "u":
         pixels &= (1 << 8 * image.dtype.itemsize - image.unused_bits) - 1
     elif image.unused_bits:
         pixels <<= image.unused_bits
         pixels >>= image.unused_bits
+    if image.padding:
+        pixels[pixels == image.padding] = 0
     return pixels
 
 

@@ -27,6 +27,7 @@ GROUPS = by_tag("""
     MRImageFrameTypeSequence MREchoSequence MRDiffusionSequence MRModifierSequence
     MRImagingModifierSequence MRTimingAndRelatedParametersSequence MRFOVGeometrySequence
     ContrastBolusUsageSequence SiemensSharedSequence
+    UnassignedSharedConvertedAttributesSequence UnassignedPerFrameConvertedAttributesSequence
 """)
 UNDEFINED = 0xFFFFFFFF  # as a length; as a tag or an offset it is one that is never reached
 FLOAT_PIXELS = (0x7FE00008, 0x7FE00009)

@@ -137,6 +137,7 @@ def _when(frame: Frame) -> tuple[Any, ...]:
         frame.b_value,
         fields.number("TemporalPositionIndex", "TemporalPositionIdentifier") or 0,
         fields.number("FrameAcquisitionNumber", "AcquisitionNumber") or 0,
+        fields.number("InversionTimes", "InversionTime") or 0,
         clock or f"{fields.text('AcquisitionDate') or ''}{fields.text('AcquisitionTime') or ''}",
         fields.number("TriggerTime") or 0,
         fields.number("InstanceNumber") or 0,

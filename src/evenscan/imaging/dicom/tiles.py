@@ -2,7 +2,7 @@
 
 import warnings
 from math import ceil, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,10 @@ from evenscan.imaging.problems import Problem, require_size
 with warnings.catch_warnings(action="ignore"):  # the package calls itself experimental
     from nibabel.nicom import csareader
 
-FIELDS = "SiemensMosaicCount SiemensImageHeader UIHGridSequence SpacingBetweenSlices SliceThickness"
+FIELDS = """
+    SiemensMosaicCount SiemensImageHeader SiemensMovedImageHeader UIHGridSequence
+    SpacingBetweenSlices SliceThickness
+"""
 
 Window = tuple[slice, slice]
 Point = tuple[float, ...]
@@ -36,7 +39,7 @@ def tiling(fields: Fields, shape: tuple[int, int], steps: NDArray[np.float64]) -
         across = ceil(sqrt(len(grid)))
         return _cut(shape, ceil(len(grid) / across), across, grid)
 
-    private = csareader.read(fields["SiemensImageHeader"][1]) if _has_csa(fields) else None
+    private = _csa_header(fields)
     count = int(
         fields.number("SiemensMosaicCount") or (private and csareader.get_n_mosaic(private)) or 0
     )
@@ -45,7 +48,7 @@ def tiling(fields: Fields, shape: tuple[int, int], steps: NDArray[np.float64]) -
     if not count or not spacing or len(corner) != 3:
         raise Problem("geometry", "the mosaic's header lacks its slice count, spacing or position")
     require_size(count)
-    normal = private and csareader.get_slice_normal(private)
+    normal: Any = private and csareader.get_slice_normal(private)
     if assumed := normal is None:
         normal = _default_normal(steps)
     across = ceil(sqrt(count))
@@ -61,8 +64,11 @@ def _grid(fields: Fields) -> list[Point]:
     return [tuple(map(float, item.ImagePositionPatient)) for item in items]
 
 
-def _has_csa(fields: Fields) -> bool:
-    return "SiemensImageHeader" in fields and len(fields["SiemensImageHeader"][1]) > 16
+def _csa_header(fields: Fields) -> dict[str, Any] | None:
+    names = ("SiemensImageHeader", "SiemensMovedImageHeader")
+    found = [fields[name][1] for name in names if name in fields and len(fields[name][1]) > 16]
+    signed = [data for data in found if data.startswith(b"SV10")]  # the oldest have no signature
+    return csareader.read((signed or found)[0]) if found else None
 
 
 def _default_normal(steps: NDArray[np.float64]) -> NDArray[np.float64]:
