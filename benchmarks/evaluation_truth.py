@@ -70,7 +70,7 @@ def adjusted_aurocs(table: pd.DataFrame, replicates: int = 400) -> dict[str, Row
     table = table.assign(identity=table["patient"], sample=table.index)
     covariates = {name: table[name].to_numpy() for name in ("scanner", "protocol", "age")}
     files, score = Files.of(table, covariates), table["score"].to_numpy()
-    terms = Terms.of(files, explained_score(files, score[files.row], files.parts(0), seed=0))
+    terms = Terms.of(files, explained_score(files, score[files.row], files.parts(0), seed=0).score)
     resamples, found = Resamples.draw(table["patient"].nunique(), replicates), {}
     for level in LEVELS:
         weighting = weigh(units := Units(files, level), terms)

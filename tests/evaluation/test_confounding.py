@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from benchmarks import evaluation_truth as truth
 from benchmarks.evaluation import HOSPITAL, without_signal
+from benchmarks.evaluation_shortcuts import evaluated, patterned_clinic
 from evenscan import evaluate
 from evenscan.evaluation import check_overlap, compare
 from evenscan.synthetic.covariates import hospital_table
@@ -95,6 +96,35 @@ def test_a_shortcut_through_three_covariates_at_once_is_found_by_the_trees():
     )
     assert result.figure("raw_auroc")["value"] > 0.7
     assert result.headline["value"] == pytest.approx(0.5, abs=0.025)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "named"),
+    [
+        ("scanner by protocol", "scanner and protocol"),
+        ("exact repetition time", "repetition_time"),
+        ("rounding habit", "weight"),
+        ("parity of three categories", "sex and field and contrast"),
+        ("product of three measures", "x and y and z"),
+    ],
+)
+def test_a_pattern_that_no_covariate_shows_alone_ends_at_chance_and_is_named(pattern, named):
+    result = evaluated(patterned_clinic(pattern, 3000, seed=100))
+    assert result.figure("raw_auroc")["value"] > 0.6
+    assert result.headline["value"] == pytest.approx(0.5, abs=0.025)
+    assert f"pattern in {named}," in result.headline["warning"]
+
+
+def test_undoing_a_pattern_leaves_the_diseases_signal():
+    table = patterned_clinic("scanner by protocol", 1500, seed=100, signal=1)
+    told = evaluate(table, **truth.ROLES, continuous="effect", **FAST).headline["value"]
+    assert told > 0.7
+    assert evaluated(table).headline["value"] == pytest.approx(told, abs=0.015)
+
+
+def test_ordinary_confounding_raises_no_warning_of_a_pattern():
+    result = evaluate(truth.clinic(2000, truth.SIGNAL), **truth.CLINIC, **FAST)
+    assert pd.isna(result.headline["warning"])
 
 
 @pytest.fixture

@@ -22,9 +22,12 @@ from evenscan.evaluation.shortcut import explained_score
 from evenscan.evaluation.subgroups import subgroups_of
 from evenscan.evaluation.terms import Terms
 from evenscan.evaluation.units import Contrast, Files, Units, contrasts_of
-from evenscan.evaluation.weighting import REMEDIES, Weighting, weigh
+from evenscan.evaluation.weighting import REMEDIES, Weighting, follows_explained, weigh
 
 AUROCS = (("model", "adjusted_auroc"), ("model", "raw_auroc"), ("covariates", "raw_auroc"))
+PARTLY_UNDONE = (
+    "score and class follow an intricate pattern in {}, which weights may not fully undo"
+)
 
 
 @dataclass(frozen=True)
@@ -119,10 +122,12 @@ class Assessment:
         # Like the score, these are indexed by `Files.row`, so that any subset can look them up.
         self.explained: Floats = np.zeros(len(files))
         self.part: Ints = np.zeros(len(files), int)
+        self.pattern: list[str] = []
         if len(self.files):
             rows = self.files.row
             self.part[rows] = part = self.files.parts(plan.seed)
-            self.explained[rows] = explained_score(self.files, self.score[rows], part, plan.seed)
+            explained = explained_score(self.files, self.score[rows], part, plan.seed)
+            self.explained[rows], self.pattern = explained.score, explained.pattern
 
     def run(self, recorded: pd.DataFrame, resamples: Resamples) -> None:
         members = {
@@ -239,6 +244,8 @@ class Assessment:
                 self.found.frames["screen"].append(ranked)
                 if suspects := ", ".join(ranked["covariate"][ranked["suspect"].astype(bool)]):
                     caution = f"may be confounded by what is not adjusted for: {suspects}"
+            if self.pattern and not weighting.problem and follows_explained(weighting, units.case):
+                caution = joined(caution, PARTLY_UNDONE.format(" and ".join(self.pattern)))
         self._aurocs(level, "all", caution)
         self._calls(level, score)
 

@@ -1,36 +1,51 @@
 """The part of a score that covariates explain, whatever shortcut the model took through them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from evenscan.evaluation import trees
+from evenscan.evaluation import grids, trees
 from evenscan.evaluation.arrays import Floats, Ints, product, ridge_by_part
 from evenscan.evaluation.covariates import dummies, filled, is_categorical, without_outliers
+from evenscan.evaluation.residuals import Residuals
+from evenscan.evaluation.terms import FILE_COUNT, SESSION_COUNT
 from evenscan.evaluation.units import PARTS, Files, file_count
 
 MOST_TRAINING_FILES = 20_000
 MOST_PRODUCTS = 6
 PRIOR_PATIENTS = 3  # the ridge penalty weighs as much as this many patients
+ALL_FILES = "file count under any label"
 
 
-def explained_score(files: Files, score: Floats, part: Ints, seed: int) -> Floats:
-    """Predict each file's score from its covariates, by models that never saw its `part`.
+@dataclass(frozen=True)
+class Explained:
+    score: Floats  # of each file
+    pattern: list[str]  # the covariates whose grid explains most, if any grid does
 
-    A ridge regression takes the covariates and their telling products, and boosted trees take what
-    it leaves. Both give each class in each fold its own mean, so that neither the disease nor a
-    fold's offset is credited to the covariates.
+
+def explained_score(files: Files, score: Floats, part: Ints, seed: int) -> Explained:
+    """Predict each file's score from its covariates, cross-fitted over each `part`.
+
+    A ridge regression takes the covariates and their telling products, grids take patterns in what
+    it leaves, and boosted trees take the rest. All give each class in each fold its own mean, so
+    that neither the disease nor a fold's offset is credited to the covariates.
     """
-    counts = [np.log(file_count(key)) for key in (files.session, files.patient, files.identity)]
-    covariates = [*files.covariates.values(), *counts]
-    answers = trees.answers_of(covariates)
+    keys = {SESSION_COUNT: files.session, FILE_COUNT: files.patient, ALL_FILES: files.identity}
+    covariates = {**files.covariates, **{n: np.log(file_count(key)) for n, key in keys.items()}}
+    answers = trees.answers_of(covariates.values())
     if answers.shape[1] == 1:
-        return np.zeros(len(files))
-    some = np.random.default_rng(seed).permutation(len(files))[:MOST_TRAINING_FILES]
+        return Explained(np.zeros(len(files)), [])
+    rng = np.random.default_rng(seed)
+    some = rng.permutation(len(files))[:MOST_TRAINING_FILES]
     target = filled(score.clip(*np.quantile(score, [0.001, 0.999])))[some]
     groups = dummies((2 * files.fold + files.case)[some])
     penalty = PRIOR_PATIENTS * len(some) / len(np.unique(files.identity[some]))
 
     columns = np.hstack(
-        [dummies(v) if is_categorical(v) else without_outliers(v)[:, None] for v in covariates],
+        [
+            dummies(v) if is_categorical(v) else without_outliers(v)[:, None]
+            for v in covariates.values()
+        ],
         dtype=np.float32,
     )
     columns -= columns[some].mean(axis=0)
@@ -40,10 +55,13 @@ def explained_score(files: Files, score: Floats, part: Ints, seed: int) -> Float
     design = np.hstack([groups, columns[some]])
     penalties = _penalties(design, groups, penalty)
     slopes = ridge_by_part(design, target, part[some] == np.arange(PARTS)[:, None], penalties)
-
-    rest = trees.boost(answers[some], target - product(design, slopes.T).T, groups, part[some])
     linear = product(columns, slopes.T[groups.shape[1] :])[np.arange(len(files)), part]
-    return linear + trees.predict(rest, answers, part)
+
+    errors = target - product(design, slopes.T).T
+    rest = Residuals(errors, some, part[some], files.identity[some], groups)
+    cells, grid = grids.boost(grids.axes_of(covariates, files.identity), rest, rng)
+    forest = trees.predict(trees.boost(answers[some], rest), answers, part)
+    return Explained(linear + cells + forest, list(dict.fromkeys(axis.name for axis in grid)))
 
 
 def _telling_pairs(

@@ -10,9 +10,11 @@ import numpy as np
 
 from evenscan.evaluation.arrays import Flags, Floats, Ints
 from evenscan.evaluation.covariates import Covariate, dummies, is_categorical
+from evenscan.evaluation.residuals import Residuals
 from evenscan.evaluation.units import PARTS
 
 TREES, DEPTH, RATE = 50, 3, 0.2
+PATIENCE = 8  # trees that may follow the best one before growing stops
 SMALLEST_LEAF = 5
 CUTS = np.arange(1, 24) / 24  # the quantiles at which a measurement can be split
 
@@ -45,31 +47,29 @@ def predict(trees: Iterable[Tree], answers: Flags, part: Ints) -> Floats:
     return total
 
 
-def boost(answers: Flags, targets: Floats, groups: Floats, part: Ints) -> list[Tree]:
-    """Fit each row of `targets` on the files outside the part of that number.
-
-    Each column of `groups` has a mean of its own, which is refitted before every tree and is no
-    part of the prediction.
-    """
-    training = (part != np.arange(PARTS)[:, None]).astype(np.float32)  # parts × files
-    residual = training * targets.astype(np.float32)
-    group_sizes = np.maximum(training @ groups, 1)
+def boost(answers: Flags, rest: Residuals) -> list[Tree]:
+    """Take trees out of `rest`, and return as many of them as help on held-out patients."""
+    training = (rest.training[:PARTS] > 0).astype(np.float32)  # parts × files
     matrix, by_question = answers.astype(np.float32), np.ascontiguousarray(answers.T)
-    trees = []
-    for _ in range(TREES):
-        residual -= (residual @ groups / group_sizes) @ groups.T * training
-        inside, questions = training, []  # a row of ones and zeros for each node of each part
+    trees: list[Tree] = []
+    errors, files = [rest.error()], len(answers)
+    while len(trees) < min(TREES, int(np.argmin(errors)) + PATIENCE):
+        residual = training * rest.values[:PARTS].astype(np.float32)
+        node, questions = np.repeat(np.arange(PARTS)[:, None], files, axis=1), []
+        inside = training  # a row of ones and zeros for each node of each part
         for _ in range(DEPTH):
-            weighted = inside.reshape(PARTS, -1, len(part)) * residual[:, None]
+            weighted = inside.reshape(PARTS, -1, files) * residual[:, None]
             sums, sizes = weighted.reshape(inside.shape) @ matrix, inside @ matrix
             questions.append(_best_questions(sums, sizes))
             yes = inside * by_question[questions[-1]]
-            inside = np.stack([inside - yes, yes], axis=1).reshape(-1, len(part))
-        by_part = inside.reshape(PARTS, -1, len(part))
-        leaves = RATE * (by_part @ residual[..., None])[..., 0] / (by_part.sum(axis=2) + 1)
-        residual -= (leaves[:, None] @ by_part)[:, 0]
-        trees.append((questions, leaves.ravel()))
-    return trees
+            inside = np.stack([inside - yes, yes], axis=1).reshape(-1, files)
+            node = 2 * node + by_question[questions[-1][node], np.arange(files)]
+        sums = np.bincount(node.ravel(), residual.ravel(), len(inside))
+        leaves = RATE * sums / (inside.sum(axis=1) + 1)
+        trees.append((questions, leaves))
+        rest.subtract(np.vstack([leaves[node], leaves[node].mean(axis=0)]))
+        errors.append(rest.error())
+    return trees[: np.argmin(errors)]
 
 
 def _best_questions(sums: Floats, sizes: Floats) -> Ints:

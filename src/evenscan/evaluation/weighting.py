@@ -12,6 +12,7 @@ from evenscan.evaluation.units import Units
 PENALTY = 1e-3  # C = 1000: only a nearly unpenalised fit balances the means
 LARGEST_SMD = 0.1
 FEWEST_PATIENTS = 5
+BEYOND_CHANCE = 18.4  # χ² on two degrees of freedom, at p = 0.0001
 REMEDIES = "test more patients (with more folds), merge rare levels or leave a covariate out"
 
 
@@ -67,6 +68,14 @@ def weigh(units: Units, file_terms: Terms) -> Weighting:
             problem = f"poor overlap leaves a standardised difference over {LARGEST_SMD}"
         at_fault = _most_telling(terms, case) if problem else []
     return Weighting(terms, weights, effective, difference / deviation, after, problem, at_fault)
+
+
+def follows_explained(weighting: Weighting, case: Flags) -> bool:
+    """Tell whether the explained score says more about who is a case than the other terms do."""
+    terms = weighting.terms
+    _, log_odds = fit_logistic(terms.values[:, terms.source != EXPLAINED], case)
+    without = log_expit(np.where(case, log_odds, -log_odds)).sum()
+    return bool(2 * (np.log1p(-weighting.weights).sum() - without) > BEYOND_CHANCE)
 
 
 def fit_logistic(values: Floats, case: Flags) -> tuple[Floats, Floats]:
