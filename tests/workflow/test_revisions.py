@@ -58,4 +58,4 @@ def test_training(results, tmp_path):
 def test_evaluation(undisturbed):
     alone = undisturbed.metrics().query("predictor == 'covariates' and subgroup == 'all'")
     found = (revisions.EVALUATION, alone["value"].mean(), alone["low"].mean())
-    assert found == pytest.approx((1, 0.4834, 0.2096), abs=0.002)
+    assert found == pytest.approx((2, 0.4834, 0.2096), abs=0.002)
