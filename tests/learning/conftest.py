@@ -1,10 +1,16 @@
+from itertools import count
+
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from torch import nn
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from evenscan.config.images import Volumes
 from evenscan.config.models import Model
 from evenscan.learning.ensemble import save_ensemble
+from evenscan.learning.network import ResNet
 from evenscan.learning.training import train_member
 
 
@@ -55,6 +61,41 @@ def train(rows, classes, tmp_path):
         return history, weights.read_bytes()
 
     return run
+
+
+@pytest.fixture
+def failing_at():
+    """Raise an error at one step of the optimiser, within a `with` block."""
+
+    def arrange(step, error):
+        steps = count(1)
+
+        def fail(*_):
+            if next(steps) == step:
+                raise error
+
+        return register_optimizer_step_post_hook(fail)
+
+    return arrange
+
+
+@pytest.fixture
+def as_if_trained():
+    """Make a network whose batch normalisation does something, and images that suit it."""
+
+    def make(architecture):
+        torch.manual_seed(0)
+        network, images = ResNet(architecture), torch.rand(4, *architecture.shape)
+        with torch.no_grad():
+            for layer in network.modules():
+                if isinstance(layer, nn.BatchNorm2d | nn.BatchNorm3d):
+                    layer.momentum = 1
+                    layer.weight.uniform_(0.2, 0.6)
+                    layer.bias.normal_(0, 0.2)
+            network(images)
+        return network.eval(), images
+
+    return make
 
 
 @pytest.fixture(scope="session")

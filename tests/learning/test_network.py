@@ -4,27 +4,13 @@ from monai.networks.nets import resnet50
 from torch import nn
 
 from evenscan.learning import devices
-from evenscan.learning.network import ResNet, parameter_count
+from evenscan.learning.network import parameter_count
 from evenscan.learning.prediction import quickened
 from evenscan.learning.recipe import Architecture
 from evenscan.learning.winograd import Winograd
 
 
-def as_if_trained(architecture):
-    """Return a network whose batch normalisation does something, and images that suit it."""
-    torch.manual_seed(0)
-    network, images = ResNet(architecture), torch.rand(4, *architecture.shape)
-    with torch.no_grad():
-        for layer in network.modules():
-            if isinstance(layer, nn.BatchNorm2d | nn.BatchNorm3d):
-                layer.momentum = 1
-                layer.weight.uniform_(0.2, 0.6)
-                layer.bias.normal_(0, 0.2)
-        network(images)
-    return network.eval(), images
-
-
-def test_the_papers_network_equals_monais_in_its_plain_and_its_fast_form():
+def test_the_papers_network_equals_monais_in_its_plain_and_its_fast_form(as_if_trained):
     architecture = Architecture(shape=(40, 33, 36), classes=3, depth=50, width=64, stem=7)
     network, images = as_if_trained(architecture)
     peer = resnet50(
@@ -41,16 +27,17 @@ def test_the_papers_network_equals_monais_in_its_plain_and_its_fast_form():
     assert round(parameter_count(architecture) / 1e6, 1) == 46.2
 
 
-@pytest.mark.parametrize("depth", [1, 2, 3, 4, 8, 12])
+@pytest.mark.parametrize("depth", [1, 2, 5, 6, 7, 12])
 def test_minimal_filtering_equals_the_convolution_at_any_depth(depth):
     torch.manual_seed(depth)
     convolution, features = nn.Conv3d(3, 5, 3, padding=1), torch.randn(2, 3, depth, 4, 5)
-    torch.testing.assert_close(Winograd(convolution)(features), convolution(features))
+    torch.testing.assert_close(
+        Winograd(convolution)(features), convolution(features), atol=3e-5, rtol=0
+    )
 
 
-@pytest.mark.parametrize("precision", [torch.bfloat16, torch.half])
 @pytest.mark.parametrize(("shape", "imagenet"), [((12, 12, 12), False), ((32, 32), True)])
-def test_a_gpus_half_precision_gives_nearly_the_same_logits_in_float32(precision, shape, imagenet):
+def test_a_gpus_half_precision_gives_nearly_the_logits_of_float32(as_if_trained, shape, imagenet):
     architecture = Architecture(
         shape=shape, classes=2, depth=10, width=8, stem=3, imagenet=imagenet
     )
@@ -58,7 +45,7 @@ def test_a_gpus_half_precision_gives_nearly_the_same_logits_in_float32(precision
     with torch.no_grad():
         expected = network(images)
         torch.testing.assert_close(
-            network.folded(precision)(images.to(precision)), expected, atol=0.03, rtol=0
+            network.folded(torch.half)(images.half()), expected, atol=0.006, rtol=0
         )
 
 
@@ -68,4 +55,7 @@ def test_a_gpus_half_precision_gives_nearly_the_same_logits_in_float32(precision
 def test_precision_follows_the_gpus_tensor_cores(monkeypatch, generation, precision):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (generation, 0))
     assert devices.working_type(torch.device("cuda")) == precision
+    assert devices.scoring_type(torch.device("cuda")) == (
+        torch.half if generation > 6 else precision
+    )
     assert devices.working_type(torch.device("cpu")) == torch.float

@@ -8,14 +8,15 @@ import pytest
 from scipy.special import expit
 from skimage.transform import resize
 
-from evenscan import evaluate, tables
+from evenscan import evaluate
 from evenscan.errors import InputError
 from evenscan.imaging.fingerprint import fingerprint
 from evenscan.imaging.loading import load_volume
-from evenscan.learning.ensemble import load_ensemble
+from evenscan.learning.ensemble import load_ensemble, save_ensemble
 from evenscan.learning.familiarity import Familiar
 from evenscan.learning.new_scans import probabilities, score_scans
 from evenscan.learning.prediction import predict
+from evenscan.learning.roster import in_training, write_roster
 
 
 @pytest.fixture
@@ -63,17 +64,32 @@ def test_new_scans_are_converted_as_the_training_scans_were(models, scans, rows,
     assert scores.loc["sub-P072", "score"] == pytest.approx(expected, abs=0.01)
 
 
-def test_patients_who_were_trained_on_are_flagged_by_any_identifier(models, scans, rows):
-    known = rows[:5].assign(
-        patient_id=["1", "sub-P073", "3", "4", "1"],
-        header_patient_id=["sub-P072", None, "SUB-p074", "sub-P075", "sub-P076"],
-        role=["train", "train", "validation", "test", "test"],
-    )
-    tables.ASSIGNMENTS.write(known, models.parent / "assignments/1.parquet")
+def test_patients_who_were_trained_on_are_flagged_by_any_identifier(models, scans):
+    samples = pd.DataFrame(
+        [
+            ("1", "1", "sub-P072", "train"),
+            ("1", "1", "sub-P076", None),  # a second record number, on a scan that was not matched
+            ("sub-P073", "sub-P073", None, "train"),
+            ("3", "3", "SUB-p074", "validation"),
+            ("3", "5", "sub-P077", None),  # another name, on a copy of the same scan
+            ("4", "4", "sub-P075", "test"),
+        ],
+        columns=["identity", "patient_id", "header_patient_id", "role"],
+    ).reset_index(names="sample_id")
+    write_roster(models, samples, samples.dropna(subset="role"))
     scored = score_scans(models, scans, jobs=1)
     flagged = scored.scores.loc[scored.scores["in_training"], "patient_id"]
-    assert sorted(flagged) == ["sub-P072", "sub-P073", "sub-P074", "sub-P076"]
-    assert "Patients who were in the training data: 4." in str(scored)
+    assert sorted(flagged) == ["sub-P072", "sub-P073", "sub-P074", "sub-P076", "sub-P077"]
+    assert "Patients with an identifier of the training data: 5." in str(scored)
+
+
+def test_nobody_passes_for_unseen_without_a_name_or_by_another_models_roster(models, weights, rows):
+    write_roster(models, rows.assign(identity=rows["patient_id"], header_patient_id=None), rows)
+    names = pd.Series(["P000", "P095", None], dtype="str")
+    assert in_training(models, names).tolist() == [True, False, pd.NA]
+    other, volumes = {(1, 1): weights[1, 2]}, load_ensemble(models).preprocessing
+    save_ensemble(models, other, ["CN", "AD"], volumes, rows, target="diagnosis", average="logits")
+    assert in_training(models, names).isna().all()
 
 
 def test_when_every_series_is_usable_none_is_listed_as_unscored(models, scans, tmp_path):
@@ -93,6 +109,7 @@ def test_files_average_into_sessions_and_patients_as_the_study_did(models, avera
             "series_id": list("abcde"),
             "session_id": ["1", "1", "2", None, None],
             "patient_id": ["A", "A", "A", None, None],
+            "modality": "T1",
         }
     )
     odds = np.array([[0.0, 1, 5, -2, 3], [2, 1, 1, -2, -3]])
@@ -109,6 +126,16 @@ def test_files_average_into_sessions_and_patients_as_the_study_did(models, avera
     patients = [[0, 1, 2]] * 3 + [[3], [4]]
     assert found["patient_probability_AD"].tolist() == pytest.approx(list(map(mean, patients)))
     assert found["disagreement"].tolist() == pytest.approx(expit(odds).std(axis=0, ddof=1))
+
+
+def test_a_modality_that_was_never_trained_on_does_not_sway_a_patients_score(models):
+    samples = pd.DataFrame({"patient_id": ["A", "A", "B"], "modality": ["T1", "DWI", "DWI"]})
+    samples = samples.assign(series_id=list("abc"), session_id=samples["patient_id"])
+    familiar = Familiar(levels={"modality": ("T1",)})
+    ensemble = load_ensemble(models).model_copy(update={"familiar": familiar})
+    found = probabilities(samples, np.array([[[0.0, -2], [0, 9], [0, 1]]]), ensemble)
+    for level in ("session", "patient"):
+        assert found[f"{level}_probability_AD"].tolist() == pytest.approx(expit([-2, -2, 1]))
 
 
 def test_the_summary_flags_what_differs_and_holds_nothing_rare():

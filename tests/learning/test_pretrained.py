@@ -51,8 +51,3 @@ def test_a_hub_out_of_reach_never_means_random_weights(train, slices, monkeypatc
     monkeypatch.setattr(pretrained, "hf_hub_download", offline)
     with pytest.raises(InputError, match=r"could not be downloaded.*'pretrained'"):
         train(slices, pretrained="imagenet", **RESNET18)
-
-
-def test_pretrained_weights_are_refused_for_volumes(train):
-    with pytest.raises(InputError, match="for 2D slices"):
-        train(pretrained="imagenet", **RESNET18)

@@ -3,7 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from itertools import count
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -44,16 +44,6 @@ def job(rows, tmp_path):
     return run
 
 
-def failing_at(step, error):
-    steps = count(1)
-
-    def fail(*_):
-        if next(steps) == step:
-            raise error
-
-    return register_optimizer_step_post_hook(fail)
-
-
 def test_it_learns_a_planted_spot_and_prints_a_line_an_epoch(train, capsys):
     history, _ = train(epochs=12)
     assert history["passes"].tolist() == list(range(48, 577, 48))
@@ -65,7 +55,7 @@ def test_it_learns_a_planted_spot_and_prints_a_line_an_epoch(train, capsys):
 
 def test_a_change_in_what_training_gives_needs_a_new_revision(train):
     losses = train(augment=True)[0]["loss"].tolist()
-    assert (revisions.TRAINING, losses) == (1, pytest.approx([0.560, 0.166, 0.180], abs=0.005))
+    assert (revisions.TRAINING, losses) == (2, pytest.approx([0.560, 0.166, 0.180], abs=0.005))
 
 
 def test_killed_and_preempted_jobs_fail_and_then_resume_to_the_same_weights(job, train, tmp_path):
@@ -82,7 +72,7 @@ def test_killed_and_preempted_jobs_fail_and_then_resume_to_the_same_weights(job,
 
 
 @pytest.mark.parametrize("step", [1, 6, 7, 13, 18])
-def test_an_interruption_at_any_step_changes_nothing(train, monkeypatch, step):
+def test_an_interruption_at_any_step_changes_nothing(train, failing_at, monkeypatch, step):
     monkeypatch.setattr(learner, "_SAVING_SHARE", np.inf)
     with failing_at(step, ConnectionError), pytest.raises(ConnectionError):
         train(mirror=True)
@@ -91,7 +81,7 @@ def test_an_interruption_at_any_step_changes_nothing(train, monkeypatch, step):
     assert resumed[1] == undisturbed[1]
 
 
-def test_a_damaged_checkpoint_only_costs_time(train, tmp_path):
+def test_a_damaged_checkpoint_only_costs_time(train, failing_at, tmp_path):
     with failing_at(8, ConnectionError), pytest.raises(ConnectionError):
         train()
     (checkpoint,) = tmp_path.rglob("state.pt")
@@ -174,13 +164,41 @@ def test_a_compiler_that_fails_changes_nothing(train, monkeypatch, capsys):
     assert "Compiling failed" in capsys.readouterr().out
 
 
+def test_the_trial_step_compiles_what_training_runs_and_a_resume_can_too(
+    train, failing_at, monkeypatch
+):
+    graphs = []
+    counting = partial(torch.compile, backend=lambda graph, _: graphs.append(graph) or graph)
+    monkeypatch.setattr(torch, "compile", counting)
+    monkeypatch.setattr(devices, "working_type", lambda device: torch.bfloat16)
+    with failing_at(8, ConnectionError), pytest.raises(ConnectionError):
+        train(compile=True)
+    assert len(graphs) == 1
+    assert train(compile=True)[1] == train(name="undisturbed")[1]
+
+
+def test_a_resumed_optimiser_has_the_strides_that_cudas_fused_kernel_demands(train, failing_at):
+    def strides(tensor):
+        return [step for step, side in zip(tensor.stride(), tensor.shape, strict=True) if side > 1]
+
+    def check(adam, *_):
+        for weight, state in adam.state.items():
+            for other in (weight.grad, state["exp_avg"], state["exp_avg_sq"]):
+                assert strides(other) == strides(weight)
+
+    with register_optimizer_step_post_hook(check):
+        with failing_at(8, ConnectionError), pytest.raises(ConnectionError):
+            train()
+        train()
+
+
 def test_a_loss_that_is_not_finite_names_the_learning_rate(train, tmp_path):
     with pytest.raises(EvenscanError, match=r"finite in epoch 1.*'learning_rate'"):
         train(learning_rate=1e30)
     assert not list(tmp_path.rglob("*.safetensors"))
 
 
-def test_a_full_gpu_names_the_batch_size(train):
+def test_a_full_gpu_names_the_batch_size(train, failing_at):
     full = failing_at(1, torch.OutOfMemoryError)
     with full, pytest.raises(EvenscanError, match="'batch_size' below 8"):
         train()

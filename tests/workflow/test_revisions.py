@@ -52,7 +52,7 @@ def test_training(results, tmp_path):
     )
     model = Model(depth=10, width=4, epochs=2)
     history = train_member(rows, ["F", "M"], model, 0, tmp_path, tmp_path / "weights.safetensors")
-    assert (revisions.TRAINING, *history["loss"]) == pytest.approx((1, 0.4373, 0.1882), abs=0.003)
+    assert (revisions.TRAINING, *history["loss"]) == pytest.approx((2, 0.4373, 0.1882), abs=0.003)
 
 
 def test_evaluation(undisturbed):

@@ -5,6 +5,7 @@ from evenscan.config.images import Slices, Volumes
 from evenscan.config.labelling import SeriesChoice
 from evenscan.config.studies import Average
 from evenscan.learning.ensemble import save_ensemble
+from evenscan.learning.roster import write_roster
 from evenscan.project.job import job
 from evenscan.splitting.members import read_members
 
@@ -35,6 +36,7 @@ def main(
         average=average,
         series=series,
     )
+    write_roster(models, every, rows)
 
 
 job(main)

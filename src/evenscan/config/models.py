@@ -1,5 +1,6 @@
 """A network and how it is trained. `learning.recipe` fills in what is left unset."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
@@ -30,6 +31,12 @@ class Model(Settings):
     def cpu_threads(self) -> int:
         """Threads for training on a CPU. Rounding depends on them, so the machine has no say."""
         return self.threads or (1 if self.width < 32 else 4)
+
+    @property
+    def pretrained_files(self) -> list[Path]:
+        """The file that `pretrained` names, if it names one and that exists."""
+        path = Path(self.pretrained or "").expanduser()
+        return [path] if path.is_file() else []
 
     @model_validator(mode="after")
     def _pretrained_weights_fit(self) -> Self:

@@ -24,6 +24,11 @@ def working_type(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if generation >= 8 else torch.half if generation == 7 else torch.float
 
 
+def scoring_type(device: torch.device) -> torch.dtype:
+    """Without gradients there is no need of bfloat16's range, and float16 is eight times finer."""
+    return torch.float if working_type(device) == torch.float else torch.half
+
+
 def describe(device: torch.device) -> str:
     """Return the end of a sentence such as "Training on ..."."""
     if device.type == "cuda":

@@ -58,9 +58,7 @@ def fit(
         learner.resume()
         if not learner.finished:
             pays = device.type == "cuda" and recipe.passes * np.prod(shape) >= _WORTH_COMPILING
-            if pays if model.compile is None else model.compile:
-                learner.score = _compiled(network, learner, device)
-            _run(learner, device)
+            _run(learner, device, bool(pays) if model.compile is None else model.compile)
 
     description = Description(architecture=recipe.architecture, classes=tuple(classes))
     with replacing(weights) as temporary:
@@ -82,29 +80,7 @@ def _first_network(recipe: Recipe, model: Model, seed: int) -> ResNet:
     return network
 
 
-def _compiled(
-    network: ResNet, learner: Learner, device: torch.device
-) -> Callable[[Tensor], Tensor]:
-    """Return the network compiled, if a trial step works. Many nodes lack a compiler."""
-    recipe, precision = learner.recipe, devices.working_type(device)
-    before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-    size = len(recipe.batches(learner.epochs[0])[0])
-    try:
-        compiled = torch.compile(network.forward, dynamic=False)
-        with torch.autocast(device.type, precision, enabled=precision != torch.float):
-            logits = compiled(torch.rand(size, *recipe.architecture.shape, device=device))
-        logits.sum().backward()  # type: ignore[no-untyped-call]
-    except torch.OutOfMemoryError:
-        raise
-    except Exception as error:
-        print(f"Compiling failed ({type(error).__name__}); training goes on without.", flush=True)
-        compiled = network.forward
-    network.zero_grad()
-    network.load_state_dict(before)
-    return compiled
-
-
-def _run(learner: Learner, device: torch.device) -> None:
+def _run(learner: Learner, device: torch.device, compiling: bool) -> None:
     for chatty in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
     with warnings.catch_warnings():
@@ -120,7 +96,29 @@ def _run(learner: Learner, device: torch.device) -> None:
             default_root_dir=learner.checkpoint.parent,
             plugins=[LightningEnvironment()],  # or SLURM's variables would make it a cluster job
         )
+        if compiling:
+            learner.score = _compiled(learner, trainer)
         with suppress(SIGTERMException):  # which would exit with status 0
             trainer.fit(learner)
     if trainer.received_sigterm:
         raise EvenscanError("Training was told to stop. Run again, and it resumes.")
+
+
+def _compiled(learner: Learner, trainer: Trainer) -> Callable[[Tensor], Tensor]:
+    """Return the network compiled, if a trial step works. Many nodes lack a compiler."""
+    network = learner.network
+    before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+    images, _ = next(iter(learner.train_dataloader()))
+    try:
+        compiled = torch.compile(network.forward, dynamic=False)
+        with trainer.precision_plugin.forward_context():  # any other would be compiled anew
+            logits = compiled(images)
+        logits.sum().backward()  # type: ignore[no-untyped-call]
+    except torch.OutOfMemoryError:
+        raise
+    except Exception as error:
+        print(f"Compiling failed ({type(error).__name__}); training goes on without.", flush=True)
+        compiled = network.forward
+    network.zero_grad()
+    network.load_state_dict(before)
+    return compiled

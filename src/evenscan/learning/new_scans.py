@@ -19,6 +19,7 @@ from evenscan.config.labelling import Labelling
 from evenscan.errors import InputError
 from evenscan.imaging.conversion import convert
 from evenscan.learning.ensemble import Ensemble, checked_weights, load_ensemble
+from evenscan.learning.roster import in_training
 from evenscan.terminal import progress_bar
 
 _NAMES = ["patient_id", "session_id", "series_id", "sample_id", "source", "scan_date"]
@@ -44,15 +45,17 @@ class Scored:
                 series["unlike_training"].str.split(", ").explode(),
             ),
         ]
-        if scores["in_training"].isna().all():
+        if seen := scores.loc[scores["in_training"], "patient_id"].nunique():
             lines.append(
-                "No assignments lie beside the model folder, so patients that it was trained on "
-                "cannot be recognised."
+                f"Patients with an identifier of the training data: {seen:,}. If they are the same "
+                "people their scores flatter the model, so drop the rows marked in_training "
+                "before any evaluation."
             )
-        elif seen := scores.loc[scores["in_training"], "patient_id"].nunique():
+        if unknown := series["in_training"].isna().sum():
             lines.append(
-                f"Patients who were in the training data: {seen:,}. Their scores flatter the "
-                "model, so drop the rows marked in_training before any evaluation."
+                f"In {unknown:,} series, a patient whom the model was trained on cannot be "
+                "recognised. That takes a patient identifier, and the model's own roster.parquet "
+                "beside its folder."
             )
         if self.ensemble.conversion_revision != revisions.CONVERSION:
             lines.append(
@@ -78,7 +81,6 @@ def score_scans(
     ensemble = load_ensemble(models)
     for member in ensemble.members:  # now, since converting may take hours
         checked_weights(models, member)
-    trained = _trained_patients(models.resolve().parent / "assignments")
     with TemporaryDirectory(prefix=".evenscan-", dir=scratch) as arrays:
         series = convert(source, Path(arrays), ensemble.preprocessing, jobs, progress)
         samples, unscored = _usable(series, ensemble)
@@ -87,29 +89,33 @@ def score_scans(
             raise InputError(f"No series in {source} is fit for this model.\n{reasons}")
         paths = [str(Path(arrays, name)) for name in samples["array"]]
         logits = _logits(models, ensemble, samples.assign(array=paths), batch_size, progress)
-    in_training = pd.Series(index=samples.index, dtype="boolean")
-    if trained is not None:
-        in_training[:] = _plain(samples["patient_id"]).isin(trained)
     scores = pd.concat([samples[_NAMES], probabilities(samples, logits, ensemble)], axis="columns")
-    flags = {"unlike_training": ensemble.familiar.differences(samples), "in_training": in_training}
-    return Scored(ensemble, scores.assign(**flags).join(samples[_COVARIATES]), unscored)
+    scores["unlike_training"] = ensemble.familiar.differences(samples)
+    scores["in_training"] = in_training(models, samples["patient_id"])
+    return Scored(ensemble, scores.join(samples[_COVARIATES]), unscored)
 
 
 def probabilities(
     samples: pd.DataFrame, logits: NDArray[np.float64], ensemble: Ensemble
 ) -> pd.DataFrame:
-    """Average `logits`, by member, sample and class, into each level's probabilities."""
+    """Average `logits`, by member, sample and class, into each level's probabilities.
+
+    A modality that the ensemble never trained on counts only for those who have no other.
+    """
     each = softmax(logits, axis=2)
     linear = ensemble.average == "probabilities"
     files = pd.DataFrame((each if linear else logits).mean(0), samples.index, ensemble.classes)
     # A scan that names no session or patient stands alone, and never joins the other nameless.
     session = samples["session_id"].fillna(samples["series_id"])
     patient = samples["patient_id"].fillna("session " + session)
-    levels = {
-        "": files,
-        "session_": files.groupby([patient, session]).transform("mean"),
-        "patient_": files.groupby(patient).transform("mean"),
-    }
+    modalities = ensemble.familiar.levels.get("modality", ())
+    familiar = files.where(samples["modality"].isin(modalities), axis="index")
+
+    def mean_by(*keys: pd.Series) -> pd.DataFrame:
+        preferred, every = (own.groupby(list(keys)).transform("mean") for own in (familiar, files))
+        return preferred.fillna(every)
+
+    levels = {"": files, "session_": mean_by(patient, session), "patient_": mean_by(patient)}
     logs = logsumexp(log_softmax(logits, axis=2), axis=0) if linear else files.to_numpy()
     columns = {"score": logsumexp(logs[:, 1:], axis=1) - logs[:, 0]}
     for level, mean in levels.items():
@@ -146,26 +152,6 @@ def _logits(
         scores = predict(models, rows, batch_size, advance)
     logits = scores[[f"logit_{name}" for name in ensemble.classes]].to_numpy()
     return logits.reshape(len(members), len(samples), -1)
-
-
-def _trained_patients(assignments: Path) -> set[str] | None:
-    """Return every identifier of the people whom a member trained or validated on, if known."""
-    files = sorted(assignments.glob("[!.]*.parquet"))
-    if not files:
-        return None
-    rows = pd.concat(
-        tables.ASSIGNMENTS.read(file)
-        .reindex(columns=["patient_id", "header_patient_id", "role"])
-        .drop_duplicates()
-        for file in files
-    )
-    seen = rows[rows["patient_id"].isin(rows.loc[rows["role"] != "test", "patient_id"])]
-    return set(_plain(pd.concat([seen["patient_id"], seen["header_patient_id"]]).dropna()))
-
-
-def _plain(identifiers: pd.Series) -> pd.Series:
-    """Drop the case and padding in which two systems write one identifier differently."""
-    return identifiers.astype("str").str.strip().str.casefold().str.lstrip("0")
 
 
 def _counted(title: str, reasons: pd.Series) -> list[str]:

@@ -53,7 +53,7 @@ def predict(
     remedy = f"Use a GPU with more memory, or `evenscan predict --batch-size` below {batch_size}."
     torch.backends.cudnn.benchmark = True
     with devices.explaining_memory(remedy), devices.reusing_memory(), torch.inference_mode():
-        precision = devices.working_type(device)
+        precision = devices.scoring_type(device)
         networks = [quickened(load_member(folder, ensemble, *key), device) for key in members]
         for batch, images in zip(batches, streamed(arrays, batches, device), strict=True):
             images, wanted = images.to(precision), row_at[batch].T
@@ -77,7 +77,7 @@ def predict(
 
 def quickened(network: ResNet, device: torch.device) -> ResNet:
     """Return `network` in the form that scores fastest on `device`."""
-    network = network.folded(devices.working_type(device)).to(device)
+    network = network.folded(devices.scoring_type(device)).to(device)
     if device.type == "cpu":
         use_winograd(network)
     return network

@@ -11,7 +11,6 @@ from pydantic import Field, PositiveInt
 
 from evenscan.config.base import Settings
 from evenscan.config.models import Model
-from evenscan.errors import InputError
 
 LOAD = 500  # the paper loads this many volumes at a time,
 FITS = 10  # and fits each load this often
@@ -92,11 +91,6 @@ def best_epoch(aurocs: Sequence[float], patients: float) -> int:
 def recipe_for(model: Model, shape: tuple[int, ...], classes: int, samples: int) -> Recipe:
     """Fill in what `model` leaves unset, for `samples` training images of `shape`."""
     pretrained, plain = model.pretrained is not None, model.recipe == "plain"
-    if pretrained and len(shape) != 2:
-        raise InputError(
-            "Pretrained weights are for 2D slices, but the samples are volumes. "
-            "Set the study's 'sample' to slice, or remove the model's 'pretrained'."
-        )
     if pretrained:
         batch_size, learning_rate = 256, 1e-5
     elif plain:

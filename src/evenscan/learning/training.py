@@ -84,8 +84,7 @@ def _key(
         ]
         for part in (training, validation)
     ]
-    start = Path(model.pretrained or "").expanduser()
-    settings = model.model_dump(), checksum(start) if start.is_file() else None
+    settings = model.model_dump(), *map(checksum, model.pretrained_files)
     return digest(contents, list(classes), settings, int(seed), revisions.TRAINING)
 
 

@@ -1,7 +1,7 @@
-"""A 3×3×3 convolution in five ninths of the multiplications, for prediction on a CPU.
+"""A 3×3×3 convolution in four ninths of the multiplications, for prediction on a CPU.
 
-This is the minimal filtering algorithm F(3, 3) of Lavin and Gray (2016) along the first axis:
-three planes of output come from five 2D convolutions instead of nine. cuDNN has its own.
+This is the minimal filtering algorithm F(6, 3) of Lavin and Gray (2016) along the first axis:
+six planes of output come from eight 2D convolutions instead of eighteen. cuDNN has its own.
 """
 
 import math
@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_TILE = 3
-_POINTS = (1.0, 0.0, -1.0, 2.0)  # and infinity
+_TILE = 6
+_POINTS = (1.0, 0.0, -1.0, 2.0, -2.0, 0.5, -0.5)  # and infinity
 _CHANNELS = range(64, 257)  # with fewer the transforms cost more, and with more the kernels do
 
 
@@ -50,7 +50,7 @@ def _transforms(depth: int) -> tuple[Tensor, Tensor]:
     """Return the matrices from planes to each point's tiles and back, with the padding in them."""
     tiles, span = math.ceil(depth / _TILE), len(_POINTS) + 1
     windows = functional.pad(torch.eye(depth), (1, _TILE + 1)).unfold(1, span, _TILE)[:, :tiles]
-    into = torch.einsum("wp,dtw->ptd", _powers(span).inverse(), windows)
+    into = torch.einsum("wp,dtw->ptd", _powers(span).double().inverse().float(), windows)
     back = torch.einsum("po,st->sopt", _powers(_TILE), torch.eye(tiles))
     return into, back.reshape(tiles * _TILE, -1)[:depth]
 

@@ -1,0 +1,41 @@
+"""Who an ensemble learnt from. The roster names patients, so it lies beside the model folder."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from evenscan.learning.ensemble import MANIFEST
+from evenscan.learning.weights import checksum
+from evenscan.tables import TEXT, Table
+
+# attrs: "ensemble", the checksum of the manifest of the models that it is about.
+ROSTER = Table("roster", {"identifier": TEXT})
+
+
+def write_roster(models: Path, samples: pd.DataFrame, assignments: pd.DataFrame) -> None:
+    """List every identifier in `samples` of the people whom a member trained or validated on."""
+    seen = samples["sample_id"].isin(assignments.query("role != 'test'")["sample_id"])
+    theirs = samples[samples["identity"].isin(samples.loc[seen, "identity"])]
+    identifiers = pd.concat([theirs["patient_id"], theirs["header_patient_id"]])
+    roster = pd.DataFrame({"identifier": identifiers.dropna().unique()})
+    roster.attrs["ensemble"] = checksum(models / MANIFEST)
+    ROSTER.write(roster, _beside(models))
+
+
+def in_training(models: Path, identifiers: pd.Series) -> pd.Series:
+    """Tell who is on the roster. It is unknown without an identifier, or these models' roster."""
+    found = pd.Series(index=identifiers.index, dtype="boolean")
+    if _beside(models).exists():
+        roster = ROSTER.read(_beside(models))
+        if roster.attrs["ensemble"] == checksum(models / MANIFEST):
+            found[:] = _plain(identifiers).isin(_plain(roster["identifier"]))
+    return found.mask(identifiers.isna())
+
+
+def _beside(models: Path) -> Path:
+    return models.resolve().with_name("roster.parquet")
+
+
+def _plain(identifiers: pd.Series) -> pd.Series:
+    """Drop the case and padding in which two systems write one identifier differently."""
+    return identifiers.astype("str").str.strip().str.casefold().str.lstrip("0")
