@@ -1,7 +1,8 @@
 """What every command and workflow script shares on the terminal: progress and plain errors."""
 
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,22 @@ def plain_errors() -> Iterator[None]:
     except (EvenscanError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         raise SystemExit(getattr(error, "exit_status", 1)) from error
+
+
+def progress_lines(title: str, seconds: float = 10) -> Callable[[int, int], None]:
+    """Return a function that prints the files done and their total, ever less often.
+
+    Unlike a bar, it suits jobs that share a terminal, and their logs.
+    """
+    start, due = time.monotonic(), seconds
+
+    def show(done: int, total: int) -> None:
+        nonlocal due
+        if (elapsed := time.monotonic() - start) >= due:
+            due = elapsed + max(seconds, elapsed / 2)
+            print(f"{title}: {done:,} of {total:,} files in {elapsed:,.0f} s", flush=True)
+
+    return show
 
 
 def progress_bar() -> "Progress":

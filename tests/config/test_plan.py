@@ -70,6 +70,24 @@ def test_studies_inherit_from_main_and_arms_from_their_study(plan_of):
     assert changed.model.depth == 10
 
 
+def test_an_empty_include_lifts_the_inherited_one(plan_of):
+    plan = plan_of("studies: {main: {include: {sex: F}}, same: {}, everyone: {include: {}}}")
+    filters = [one.design.selection.include for one in plan.experiments.values()]
+    assert filters == [{"sex": ("F",)}, {"sex": ("F",)}, {}]
+
+
+def test_a_member_is_trained_once_for_all_experiments_that_share_it(plan_of):
+    plan = plan_of("""
+        studies:
+          main: {members: 2}
+          same: {members: 3, average: probabilities}
+          other: {vary: {in: {a: {seed: 1}, b: {match: []}, c: {size: main}, d: {sample: slice}}}}
+    """)
+    assert [plan.first_to_train("same", n) for n in (1, 2, 3)] == ["main", "main", "same"]
+    others = [f"other.{arm}" for arm in "abcd"]
+    assert [plan.first_to_train(name, 1) for name in others] == others
+
+
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
@@ -111,6 +129,7 @@ def test_a_config_saved_on_windows_reads_the_same(plan_of, encoding):
         ("studies: {main: {vary: [a, b]}}", "named axes"),
         ("studies: {../up: {}}", "will name a folder"),
         ("studies: {main: {covariates: 3}}", "studies.main.covariates"),
+        ("studies: {main: {model: resnet18}}", "pretrained weights are for 2D slices"),
         ("studies: [main]", "at studies"),
         ("covariates: {a: {categorical: [x]}, b: {continuous: [x]}}", "x cannot be"),
         ("seed: 1\nseed: 2", "duplicate key"),

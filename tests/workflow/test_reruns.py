@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 
 import pandas as pd
@@ -41,6 +42,28 @@ def test_a_run_that_is_told_to_stop_early_shows_no_old_result(finished):
     assert "AUROC" not in finished.run("--until", "match_member")
 
 
+def test_an_idle_run_gives_the_results_again_but_only_if_they_are_current(finished):
+    assert re.search(r"(?s)Nothing to be done.*Adjusted AUROC.*index.html", finished.run())
+    finished.configure(matching={"max_per_patient": 1})
+    for arguments in (["samples"], ["--omit-from", "match_member"], ["--until", "gather"]):
+        assert "AUROC" not in finished.run(*arguments)
+
+
+def test_a_run_that_would_overlook_config_edits_is_refused(finished):
+    finished.configure(matching={"max_per_patient": 1})
+    for forced in ([], ["--forcerun", "report"]):
+        output = finished.run("--rerun-triggers", "mtime", *forced, status=2)
+        assert "Leave that option out" in output
+        assert "AUROC" not in output
+
+
+def test_a_pretrained_file_is_an_input_of_training(fresh):
+    (fresh / "start.safetensors").touch()
+    model = {"depth": 18, "width": 64, "pretrained": "start.safetensors"}
+    fresh.configure(models={"tiny": model}, studies={"main": {"sample": "slice"}})
+    assert re.search(r"rule train_member:\n +input: .*start.safetensors", fresh.run("--dry-run"))
+
+
 def test_a_model_edit_never_matches(finished):
     finished.configure(models={"tiny": {"learning_rate": 0.01}})
     assert set(finished.planned()) == TRAIN | EVALUATE
@@ -58,11 +81,12 @@ def test_one_more_member_is_one_more_training(finished):
     assert not INGEST & set(planned)
 
 
-def test_a_study_that_cannot_run_costs_the_others_nothing(finished, undisturbed):
-    finished.configure(studies={"probe": {"target": "shoe_size"}})
+def test_neither_a_study_that_cannot_run_nor_a_repeat_costs_a_training(finished, undisturbed):
+    finished.configure(studies={"probe": {"target": "shoe_size"}, "repeat": {}})
     assert "probe could not run. There is no column 'shoe_size'" in finished.run()
     assert "shoe_size" in (finished / "results/report/index.html").read_text()
     assert finished.metrics().query("experiment == 'main'").equals(undisturbed.metrics())
+    assert REUSED in finished.logs("logs/repeat/train_member/*")
 
 
 def test_a_configfile_replaces_the_projects_config(finished):

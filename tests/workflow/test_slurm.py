@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import time
@@ -29,8 +30,10 @@ def test_the_profile_runs_on_slurm_through_a_cancel_and_a_config_edit(
     slurm, new_project, undisturbed, tmp_path
 ):
     project = new_project(tmp_path / "project")
+    (tmp_path / "nvidia-smi").touch(0o755)  # many login nodes have the driver
+    variables = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     with (tmp_path / "output").open("w") as output:
-        run = project.start("--profile", "profiles/slurm", *QUICKLY, stdout=output)
+        run = project.start("--profile", "profiles/slurm", *QUICKLY, stdout=output, env=variables)
 
     def wait_until(happened):
         while not happened():
@@ -50,6 +53,9 @@ def test_the_profile_runs_on_slurm_through_a_cancel_and_a_config_edit(
     assert sorted(trainings) == [("gpu", "CANCELLED"), ("gpu", "COMPLETED")]
     on_gpu = {rule for _, partition, _, rule in jobs() if partition == "gpu"}
     assert on_gpu == {"train_member", "predict", "attribute"}
+    said = (tmp_path / "output").read_text()
+    order = re.findall(r"(?m)^(rule|Finished).* (?:predict|attribute)\b", said)
+    assert order == ["rule", "rule", "Finished", "Finished"]  # on two GPUs at once
     assert "SLURM gave this job a GPU, but it goes unused" in project.logs()
     assert project.metrics().equals(undisturbed.metrics())
     assert project.planned()["convert_shard"] == 2

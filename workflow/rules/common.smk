@@ -3,9 +3,8 @@
 from pydantic_core import to_json
 
 from evenscan.config import revisions
+from evenscan.config.plan import EXPERIMENT, MEMBER
 
-EXPERIMENT = "results/experiments/{experiment}"
-MEMBER = "fold-{fold}_member-{member}"
 ASSIGNMENTS = f"{EXPERIMENT}/assignments/{MEMBER}.parquet"
 WEIGHTS = f"{EXPERIMENT}/training/{MEMBER}.safetensors"
 HISTORY = f"{EXPERIMENT}/training/{MEMBER}.parquet"
@@ -58,6 +57,21 @@ def of_every_experiment(name):
 
 def parts(pattern, count):
     return expand(pattern, part=range(count), allow_missing=True)
+
+
+def trained_alike(wildcards):
+    """The weights of an earlier experiment's member that this one would only repeat, if any."""
+    name = plan.first_to_train(wildcards.experiment, int(wildcards.member))
+    weights = WEIGHTS.format(experiment=name, fold=wildcards.fold, member=wildcards.member)
+    return [] if name == wildcards.experiment else weights
+
+
+def pretrained_files(wildcards):
+    return plan.experiments[wildcards.experiment].model.pretrained_files
+
+
+def cpu_threads(wildcards):
+    return plan.experiments[wildcards.experiment].model.cpu_threads
 
 
 def size_to_equal(wildcards):

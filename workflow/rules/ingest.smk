@@ -38,7 +38,7 @@ rule index_part:
     shell:
         "step index_part --archive {params.archive:q} --folders {input.folders} "
         "--changes {input.changes} --part {wildcards.part} --parts {params.parts} "
-        "--index {output} >{log} 2>&1"
+        "--index {output} 2>>{log} | tee -a {log}"
 
 
 rule convert_shard:
@@ -59,7 +59,7 @@ rule convert_shard:
     shell:
         "step convert_shard --archive {params.archive:q} --indexes {input} "
         "--shard {wildcards.part} --shards {params.shards} --settings {params.settings:q} "
-        "--root {wildcards.root} --table {output} >{log} 2>&1"
+        "--root {wildcards.root} --table {output} 2>>{log} | tee -a {log}"
 
 
 rule gather:

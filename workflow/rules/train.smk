@@ -6,6 +6,8 @@ rule train_member:
     input:
         assignments=ASSIGNMENTS,
         matched=ancient(rules.match.output[0]),
+        pretrained=pretrained_files,
+        alike=trained_alike,
     output:
         weights=WEIGHTS,
         history=HISTORY,
@@ -13,7 +15,7 @@ rule train_member:
         f"{LOGS}/train_member/{MEMBER}.log",
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: plan.experiments[wildcards.experiment].model.cpu_threads
+    threads: cpu_threads
     resources:
         gpu=1,
     params:
@@ -21,7 +23,7 @@ rule train_member:
         revision=revisions.TRAINING,
     shell:
         "step train_member --assignments {input.assignments} --model {params.model:q} "
-        "--weights {output.weights} --history {output.history} >{log} 2>&1"
+        "--alike {input.alike} --weights {output.weights} --history {output.history} >{log} 2>&1"
 
 
 rule save_models:
@@ -57,7 +59,7 @@ rule predict:
         f"{LOGS}/predict/{{part}}.log",
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: plan.experiments[wildcards.experiment].model.cpu_threads
+    threads: cpu_threads
     resources:
         gpu=1,
     params:
@@ -79,7 +81,7 @@ rule attribute:
         f"{LOGS}/attribute.log",
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: plan.experiments[wildcards.experiment].model.cpu_threads
+    threads: cpu_threads
     resources:
         gpu=1,
     params:

@@ -3,6 +3,7 @@ from pathlib import Path
 from evenscan.config.images import Slices, Volumes
 from evenscan.imaging.conversion import convert_shard
 from evenscan.project.job import job
+from evenscan.terminal import progress_lines
 
 
 def main(
@@ -14,8 +15,9 @@ def main(
     root: Path,
     table: Path,
 ) -> None:
-    converted = convert_shard(archive, indexes, shard, shards, settings, root, table)
-    print(f"Converted {converted} new series.")
+    progress = progress_lines(f"Converting shard {shard + 1} of {shards}")
+    new = convert_shard(archive, indexes, shard, shards, settings, root, table, progress=progress)
+    print(f"Converted {new} new series.")
 
 
 job(main)

@@ -1,5 +1,8 @@
 """The `evenscan` command. Each command imports the library inside its body, to start quickly."""
 
+import atexit
+import gc
+
 import typer
 
 from evenscan.cli import audit, convert, evaluate, label, match, predict, project
@@ -31,5 +34,6 @@ for command in (
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or leaving would take up to a second, to collect the libraries
     with plain_errors():
         app(prog_name="evenscan")

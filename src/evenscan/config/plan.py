@@ -5,6 +5,8 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
+from operator import attrgetter
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from evenscan.config.base import Settings
@@ -16,6 +18,8 @@ from evenscan.config.studies import Average, Covariates, Design, Selection, Stud
 from evenscan.errors import InputError, suggest
 
 MAX_EXPERIMENTS = 500
+EXPERIMENT = "results/experiments/{experiment}"
+MEMBER = "fold-{fold}_member-{member}"
 
 
 class Dataset(Settings):
@@ -46,13 +50,16 @@ class Experiment(Settings):
         return list(itertools.product(folds, members))
 
     @property
-    def member_tables(self) -> list[str]:
-        """The name of each member's table, in `assignments/` and in `training/`."""
-        return [f"fold-{fold}_member-{member}.parquet" for fold, member in self.ensemble]
-
-    @property
     def leaky(self) -> bool:
         return self.design.split.by == "sample"
+
+    @property
+    def folder(self) -> Path:
+        return Path(EXPERIMENT.format(experiment=self.name))
+
+    def member_tables(self, stage: Literal["assignments", "training"]) -> list[Path]:
+        names = (MEMBER.format(fold=fold, member=member) for fold, member in self.ensemble)
+        return [self.folder / stage / f"{name}.parquet" for name in names]
 
 
 class Plan(Settings):
@@ -67,6 +74,12 @@ class Plan(Settings):
 
     def preprocessing(self, root: str) -> Volumes | Slices:
         return self.config.slices if self.datasets[root].sample == "slice" else self.config.volumes
+
+    def first_to_train(self, name: str, member: int) -> str:
+        """Return the first experiment in which this member has the same rows, model and seed."""
+        training = attrgetter("root", "design", "adjust", "size", "model")
+        wanted, every = training(self.experiments[name]), self.experiments.values()
+        return next(one.name for one in every if training(one) == wanted and member <= one.members)
 
     @classmethod
     def of(cls, config: Config) -> Self:
@@ -139,6 +152,8 @@ def _override(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str
     result = merged(base, overrides)
     if "covariates" in overrides:
         result["covariates"] = overrides["covariates"] or {}
+    if "include" in overrides and not overrides["include"]:
+        result["include"] = {}
     data, split = overrides.get("data"), overrides.get("split")
     if isinstance(data, dict) and data.keys() & {"table", "records"}:
         result["data"] = {"images": base["data"]["images"], **data}
@@ -154,6 +169,11 @@ def _experiment(
     for group in matched:
         _require(group, given.covariates, f"{name}.match", "group under 'covariates'")
     _require(given.model, models, f"{name}.model", "entry under 'models'")
+    if models[given.model].pretrained and given.sample != "slice":
+        raise InputError(
+            f"In the config, at studies.{name}.model: pretrained weights are for 2D slices, but "
+            "the samples are volumes. Set 'sample' to slice, or choose another model."
+        )
     with explaining("covariates"):
         adjust = Covariates.union(list(given.covariates.values()))
     return Experiment(

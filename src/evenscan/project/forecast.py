@@ -5,7 +5,6 @@ from pathlib import Path
 
 from evenscan import tables
 from evenscan.config.plan import Experiment, Plan
-from evenscan.learning.network import parameter_count
 from evenscan.learning.recipe import recipe_for
 
 # Of four bytes a parameter: the cached result, the rule's output and the model folder stay, and a
@@ -15,6 +14,8 @@ BYTES_PER_PARAMETER = 4 * (3 + 4)
 
 def forecast(plan: Plan, matched: bool) -> Iterator[str]:
     """Yield the work and disk space ahead: as assigned once `matched`, and upper bounds before."""
+    from evenscan.learning.network import parameter_count  # torch, which other summaries spare
+
     trainings = passes = scores = parameters = 0
     for experiment in plan.experiments.values():
         shape = plan.preprocessing(experiment.root).shape
@@ -33,9 +34,8 @@ def forecast(plan: Plan, matched: bool) -> Iterator[str]:
 
 def _assigned(experiment: Experiment) -> Iterator[tuple[int, int]]:
     """Yield each member's numbers of training and held-out samples."""
-    folder = Path("results/experiments", experiment.name, "assignments")
-    for name in experiment.member_tables:
-        training = tables.ASSIGNMENTS.read(folder / name, ["role"])["role"] == "train"
+    for path in experiment.member_tables("assignments"):
+        training = tables.ASSIGNMENTS.read(path, ["role"])["role"] == "train"
         if training.any():
             yield int(training.sum()), int((~training).sum())
 

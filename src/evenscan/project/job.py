@@ -1,5 +1,7 @@
 """What the workflow's scripts share: their arguments, and the way they fail."""
 
+import atexit
+import gc
 import inspect
 import json
 import os
@@ -20,6 +22,7 @@ RUN_FOLDER = "EVENSCAN_RUN"
 
 def job(main: Callable[..., None]) -> None:
     """Call `main` with an option for each parameter, read by its annotation: paths, or JSON."""
+    atexit.register(gc.freeze)  # or leaving would take up to a second, to collect the libraries
     kinds = inspect.get_annotations(main)
     del kinds["return"]
     parser = ArgumentParser(allow_abbrev=False)

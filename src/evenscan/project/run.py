@@ -88,11 +88,12 @@ class Run:
             shutil.rmtree(outdated, ignore_errors=True)
             REPORT.rename(outdated)
 
-    def succeed(self, targets: Collection[str]) -> None:
+    def succeed(self, rules: Collection[str]) -> None:
+        """Sum up a run after which all jobs of `rules` are current, if only as they were before."""
         from evenscan.project.summary import summarise
 
-        shutil.rmtree(self.folder)
-        atexit.register(print, "", *summarise(self.plan, targets), sep="\n")  # the last word
+        shutil.rmtree(self.folder, ignore_errors=True)
+        atexit.register(print, "", *summarise(self.plan, rules), sep="\n")  # the last word
 
     def fail(self) -> None:
         """Repeat what the failed jobs said, and exit with their status."""

@@ -12,22 +12,22 @@ from evenscan.config.plan import Experiment, Plan
 from evenscan.project.forecast import forecast
 
 
-def summarise(plan: Plan, targets: Collection[str]) -> Iterator[str]:
-    """Yield the lines that suit the furthest of the `targets`."""
+def summarise(plan: Plan, rules: Collection[str]) -> Iterator[str]:
+    """Yield the lines that suit the furthest of the `rules` that a run found or made current."""
     if plan.config.notice:
         yield plan.config.notice
-    if Path("results/report/index.html").exists():  # a run begins by setting the old one aside
+    if "report" in rules and Path("results/report").exists():  # --touch makes none
         yield from _results(plan)
-    elif "match" in targets:
+    elif "match" in rules:
         yield from _cohort()
         for experiment in plan.experiments.values():
             yield from _notes(experiment)
         yield from forecast(plan, matched=True)
         yield f"Balance: {Path('results/balance.html').absolute()}"
-    elif "samples" in targets:
+    elif "samples" in rules:
         yield from _cohort()
         yield from forecast(plan, matched=False)
-    elif "convert" in targets:
+    elif "convert" in rules:
         for root in plan.datasets:
             yield from _conversion(Path(root, "series.parquet"))
 
@@ -39,7 +39,7 @@ def _results(plan: Plan) -> Iterator[str]:
         if problem := _balance(experiment).get("problem"):
             yield f"{experiment.name} could not run. {problem}"
     yield from _balance(plan.first).get("unadjusted", [])
-    metrics = pd.read_csv("results/report/metrics.csv")
+    metrics = pd.read_csv("results/report/metrics.csv", converters={"experiment": str})
     yield from headline.lines(metrics, plan.first.name)
     yield f"Report: {Path('results/report/index.html').absolute()}"
 
@@ -69,5 +69,4 @@ def _notes(experiment: Experiment) -> Iterator[str]:
 
 
 def _balance(experiment: Experiment) -> dict[Hashable, Any]:
-    path = Path("results/experiments", experiment.name, "balance.parquet")
-    return dict(tables.BALANCE.read(path, ["fold"]).attrs)
+    return dict(tables.BALANCE.read(experiment.folder / "balance.parquet", ["fold"]).attrs)

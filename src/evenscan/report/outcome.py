@@ -57,15 +57,11 @@ class Outcome:
 
     @property
     def folder(self) -> Path:
-        return Path("results/experiments", self.name)
-
-    def member_files(self, stage: str) -> list[Path]:
-        names = self.experiment.member_tables
-        return [self.folder / stage / name for name in names]
+        return self.experiment.folder
 
     @cached_property
     def assignments(self) -> pd.DataFrame:
-        return read_members(self.member_files("assignments"))
+        return read_members(self.experiment.member_tables("assignments"))
 
     @cached_property
     def problem(self) -> str:

@@ -17,9 +17,8 @@ from evenscan.report.redaction import redacted
 def paragraph(plan: Plan, outcome: Outcome, version: str) -> Section:
     experiment, rows = outcome.experiment, outcome.cohort.rows
     training = outcome.assignments.query("role == 'train'").groupby(["fold", "member"])
-    passes = [
-        tables.HISTORY.read(path)["passes"].max() for path in outcome.member_files("training")
-    ]
+    histories = map(tables.HISTORY.read, experiment.member_tables("training"))
+    passes = max(history["passes"].max() for history in histories)
     body = render(
         "report/methods.html",
         outcome=outcome,
@@ -38,7 +37,7 @@ def paragraph(plan: Plan, outcome: Outcome, version: str) -> Section:
         changed=rows.groupby("identity")[outcome.cohort.target].nunique().max() > 1,
         training_files=f"{training.size().mean():,.0f}",
         training_patients=privacy.count(training["patient_id"].nunique().mean()),
-        passes=f"{max(passes):,}",
+        passes=f"{passes:,}",
         count=privacy.count,
         listing=listing,
     )

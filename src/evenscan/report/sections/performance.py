@@ -92,13 +92,14 @@ def confounders(outcome: Outcome) -> Section:
 
 
 def training(outcome: Outcome) -> Section:
-    folds = outcome.experiment.design.split.folds > 1
-    files = zip(outcome.experiment.ensemble, outcome.member_files("training"), strict=True)
+    experiment = outcome.experiment
+    folds = experiment.design.split.folds > 1
+    files = zip(experiment.ensemble, experiment.member_tables("training"), strict=True)
     histories = {
         f"Fold {fold}, member {member}" if folds else f"Member {member}": tables.HISTORY.read(path)
         for (fold, member), path in files
     }
-    curves = training_curves(histories, outcome.mark if outcome.experiment.leaky else "")
+    curves = training_curves(histories, outcome.mark if experiment.leaky else "")
     return Section("Training", render("report/training.html", curves=curves))
 
 
