@@ -5,10 +5,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.axes import Axes
 
 from evenscan.matching import balance
+from evenscan.matching.evidence import read_stages
 from evenscan.report import privacy
 from evenscan.report.balance import Section, section, write_page
+from evenscan.report.balance_figures import distributions
 
 HOSTILE = "<script>$\\x$&"
 
@@ -77,9 +80,20 @@ def test_a_lone_small_cell_cannot_be_worked_out_from_the_others():
     assert privacy.hidden(np.array([50, 11, 0])).tolist() == [False, False, True]
 
 
+def test_equal_distributions_are_drawn_alike_whatever_their_numbers_of_patients(table, monkeypatch):
+    table["age"] = np.where(table.index % 6 < 2, 60.0, 70.0)
+    table.loc[table["group"] == "AD", "person"] = [f"case {n // 3}" for n in range(300)]
+    curves, plot = [], Axes.plot
+    monkeypatch.setattr(Axes, "plot", lambda axes, *xy, **_: curves.append(xy) or plot(axes, *xy))
+    stages = read_stages(table, table, "group", [], ["age"], "person")
+    distributions(stages, ["AD", "CN"])
+    assert len(curves[0][0]) > 5
+    np.testing.assert_array_equal(curves[0], curves[1])
+
+
 def test_a_patient_with_many_rows_does_not_show_at_the_end_of_a_curve():
     patients = np.r_[np.arange(100), np.full(100, 100)]
-    points, _ = privacy.public_quantiles("weight", patients.astype(float), patients)
+    points, _ = privacy.public_quantiles("weight", patients.astype(float), patients, 50)
     assert 10 <= points.min() < points.max() <= 90
 
 

@@ -41,7 +41,7 @@ def test_matching(results):
     rows = tables.ASSIGNMENTS.read(results / "experiments/main/assignments/fold-1_member-1.parquet")
     tested = digest(rows.query("role == 'test'")["sample_id"].tolist())
     trained = (rows["role"] == "train").sum()
-    assert (revisions.MATCHING, tested) == (1, "fc816af0e0e747549907243c")
+    assert (revisions.MATCHING, tested) == (2, "fc816af0e0e747549907243c")
     assert trained == pytest.approx(192, abs=6)
 
 

@@ -2,11 +2,12 @@ import json
 from pathlib import Path
 
 from evenscan.project.job import job
-from evenscan.project.provenance import file_digests, write_json
+from evenscan.project.provenance import write_json
+from evenscan.storage import checksum
 
 
 def main(changes: Path, digests: Path) -> None:
-    write_json(file_digests(json.loads(changes.read_bytes())), digests)
+    write_json({path: checksum(Path(path)) for path in json.loads(changes.read_bytes())}, digests)
 
 
 job(main)

@@ -5,6 +5,6 @@ Snakemake does not see edits to the library, so the rules and caches depend on t
 
 CONVERSION = 1
 LABELLING = 1
-MATCHING = 1
+MATCHING = 2
 TRAINING = 2
 EVALUATION = 2

@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
+from evenscan.config.sharing import FEWEST_PATIENTS
 from evenscan.learning import devices
 from evenscan.learning.arrays import Arrays, runs
 from evenscan.learning.batches import streamed
 from evenscan.learning.ensemble import load_ensemble
-from evenscan.learning.familiarity import FEWEST_PATIENTS
 from evenscan.learning.network import log_odds
 from evenscan.learning.prediction import load_member
 

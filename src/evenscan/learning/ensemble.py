@@ -16,8 +16,8 @@ from evenscan.config.labelling import SeriesChoice
 from evenscan.errors import InputError
 from evenscan.learning.familiarity import Familiar
 from evenscan.learning.recipe import Architecture
-from evenscan.learning.weights import Description, checksum, description_of
-from evenscan.storage import replacing
+from evenscan.learning.weights import Description, description_of
+from evenscan.storage import checksum, replacing, write_text
 
 FORMAT = "evenscan-ensemble/1"
 MANIFEST = "ensemble.json"
@@ -100,8 +100,7 @@ def save_ensemble(
         members=tuple(members),
         familiar=Familiar.of(training_samples),
     )
-    with replacing(folder / MANIFEST) as temporary:
-        temporary.write_text(ensemble.model_dump_json(indent=1), encoding="utf-8")
+    write_text(folder / MANIFEST, ensemble.model_dump_json(indent=1))
 
 
 def load_ensemble(folder: Path) -> Ensemble:

@@ -11,12 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, PositiveFloat
 
 from evenscan.config.base import Settings
+from evenscan.config.sharing import FEWEST_PATIENTS, OLDEST_AGE
 from evenscan.imaging.fingerprint import LENGTH
 
-FEWEST_PATIENTS = 11
 CATEGORIES = ("manufacturer", "modality", "mr_acquisition_type", "contrast_agent")
 MEASURES = ("field_strength", "voxel_size", "field_of_view", "header_age")
-_OLDEST = 89  # greater ages can identify a person
 _MARGIN = 0.15  # beyond the usual range of a measure
 
 
@@ -83,7 +82,7 @@ def _known(samples: pd.DataFrame, column: str) -> pd.DataFrame | None:
 
 def _measure(samples: pd.DataFrame, column: str) -> pd.Series:
     values = pd.to_numeric(samples[column], errors="coerce").astype(float)
-    return values.clip(upper=_OLDEST) if column == "header_age" else values
+    return values.clip(upper=OLDEST_AGE) if column == "header_age" else values
 
 
 def _rough(value: float) -> float:

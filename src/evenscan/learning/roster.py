@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from evenscan.learning.ensemble import MANIFEST
-from evenscan.learning.weights import checksum
+from evenscan.storage import checksum
 from evenscan.tables import TEXT, Table
 
 # attrs: "ensemble", the checksum of the manifest of the models that it is about.

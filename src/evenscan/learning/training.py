@@ -11,8 +11,7 @@ from evenscan import tables
 from evenscan.config import revisions
 from evenscan.config.models import Model
 from evenscan.errors import InputError
-from evenscan.learning.weights import checksum
-from evenscan.storage import digest, replacing
+from evenscan.storage import checksum, digest, replacing
 
 
 def train_member(

@@ -1,6 +1,5 @@
 """One member's weights: a safetensors file that says what it was trained as."""
 
-import hashlib
 from pathlib import Path
 
 from safetensors import safe_open
@@ -22,8 +21,3 @@ class Description(Settings):
 def description_of(weights: Path) -> Description:
     with safe_open(weights, "numpy") as file:
         return Description.model_validate_json(file.metadata()[_KEY])
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,9 +1,7 @@
 """What a finished run was made from."""
 
-import hashlib
 import json
 import platform
-from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,7 +9,7 @@ from typing import Any
 from evenscan import __version__
 from evenscan.config import revisions
 from evenscan.config.plan import Plan
-from evenscan.storage import digest, replacing
+from evenscan.storage import digest, write_text
 
 FORMAT = "provenance/1"
 PACKAGES = [
@@ -51,15 +49,5 @@ def provenance(plan: Plan, seeds: dict[str, list[int]]) -> dict[str, Any]:
     }
 
 
-def file_digests(paths: Iterable[str]) -> dict[str, str]:
-    """Return each file's SHA-256, as `sha256sum` prints it."""
-    digests = {}
-    for path in paths:
-        with Path(path).open("rb") as file:
-            digests[path] = hashlib.file_digest(file, "sha256").hexdigest()
-    return digests
-
-
 def write_json(value: object, path: Path) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(json.dumps(value, indent=2) + "\n")
+    write_text(path, json.dumps(value, indent=2) + "\n")

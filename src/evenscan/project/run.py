@@ -22,7 +22,7 @@ from evenscan.errors import InputError
 from evenscan.imaging.folders import changed_folders, require_archive
 from evenscan.project import BUNDLE, CONFIG
 from evenscan.project.job import RUN_FOLDER, failures
-from evenscan.storage import replacing
+from evenscan.storage import write_text
 
 STATE = Path(".snakemake/evenscan")
 REPORT = Path("results/report")
@@ -80,7 +80,7 @@ class Run:
         """Check the data's paths, freeze the config, and set the outdated report aside."""
         for dataset in self.plan.datasets.values():
             _require_data(dataset)
-        _write(self.folder / "config.json", self.plan.config.model_dump_json())
+        write_text(self.folder / "config.json", self.plan.config.model_dump_json())
         (self.folder / "library").mkdir()
         (self.folder / "library/evenscan").symlink_to(Path(__file__).parents[1])
         if (REPORT / "index.html").exists():
@@ -109,14 +109,15 @@ class Run:
         except InputError:
             changed = True  # `start` tells the cause, so that a dry run and --unlock still work
         if changed or every_file or not changes.exists():
-            _write(changes, json.dumps({"noticed": time.time(), "check_every_file": every_file}))
+            note = {"noticed": time.time(), "check_every_file": every_file}
+            write_text(changes, json.dumps(note))
 
     def _notice_records(self, dataset: Dataset) -> None:
         changes = Path(self.record_changes(dataset.root))
         stats = {str(path): path.stat() for path in dataset.data.files() if path.is_file()}
         now = json.dumps({path: [stat.st_size, stat.st_ctime_ns] for path, stat in stats.items()})
         if not changes.exists() or changes.read_text() != now:
-            _write(changes, now)
+            write_text(changes, now)
 
 
 def _require_data(dataset: Dataset) -> None:
@@ -138,8 +139,3 @@ def _archive_changed(dataset: Dataset) -> bool:
     """Compare with the last scan, which also shows a mount within the archive that has gone."""
     folders = Path(dataset.root, "index/folders.json")
     return folders.exists() and changed_folders(dataset.data.images, folders) > 0
-
-
-def _write(path: Path, text: str) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(text)

@@ -16,6 +16,7 @@ from evenscan.report.figures import COLOURS, FAINT, GREY, as_svg, canvas, look, 
 Stages = Mapping[str, Rows]  # "before" and "after"
 
 MOST_LEVELS = 5  # drawn per covariate; the rest are pooled
+MOST_STEPS = 50  # of a curve
 LINE_HEIGHT = 0.2  # inches
 
 
@@ -94,12 +95,14 @@ def category_shares(stages: Stages, classes: Sequence[str]) -> Figure:
 
 def _curves(axes: Axes, rows: Rows, name: str) -> Floats:
     """Draw a curve per class, and return the values drawn."""
-    drawn = []
+    values, drawn = rows.continuous[name], []
+    known = ~np.isnan(values)
+    patients = privacy.patients_in(rows.labels[known], rows.people[known], len(rows.classes))
+    steps = patients // privacy.FEWEST_PATIENTS
+    common = steps[steps > 1].min(initial=MOST_STEPS)  # or equal classes would be drawn apart
     for number in range(len(rows.classes)):
         own = rows.labels == number
-        points, shares = privacy.public_quantiles(
-            name, rows.continuous[name][own], rows.people[own]
-        )
+        points, shares = privacy.public_quantiles(name, values[own], rows.people[own], common)
         style = look(number, marker="") if len(points) > 3 else look(number)
         axes.plot(points, shares, **style)
         drawn.append(points)

@@ -23,7 +23,7 @@ from evenscan.report.sections import (
     performance,
     studies,
 )
-from evenscan.storage import replacing
+from evenscan.storage import write_text
 
 _FIGURE = re.compile(r'<svg [^>]*?class="([\w-]+)".*?</svg>', re.DOTALL)
 
@@ -44,7 +44,7 @@ def write_report(
         opening=answer.opening(outcomes),
         sections=sections,
     )
-    _write(page, text)
+    write_text(page, text)
 
 
 def _sections(
@@ -76,9 +76,5 @@ def _save_figures(sections: Sequence[Section], folder: Path) -> None:
         for figure in _FIGURE.finditer(section.body):
             name = re.sub(r"\W+", "-", f"{section.title} {figure[1]}").lower()
             used[name] += 1
-            _write(folder / f"{name}{f'-{used[name]}' if used[name] > 1 else ''}.svg", figure[0])
-
-
-def _write(path: Path, text: str) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+            number = f"-{used[name]}" if used[name] > 1 else ""
+            write_text(folder / f"{name}{number}.svg", figure[0])

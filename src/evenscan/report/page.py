@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from evenscan.storage import replacing
+from evenscan.storage import write_text
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,7 @@ def render(template: str, **values: object) -> Markup:
 def write_page(
     path: Path, sections: Sequence[Section], *, title: str = "Balance after matching"
 ) -> None:
-    with replacing(Path(path)) as temporary:
-        temporary.write_text(render("base.html", title=title, sections=sections), encoding="utf-8")
+    write_text(Path(path), render("base.html", title=title, sections=sections))
 
 
 @cache

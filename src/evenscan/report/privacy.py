@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
+from evenscan.config.sharing import FEWEST_PATIENTS as FEWEST_PATIENTS
+from evenscan.config.sharing import OLDEST_AGE as OLDEST_AGE
 from evenscan.matching.rows import IDENTIFIER_NAME, Codes, Floats, Mask
 
-FEWEST_PATIENTS = 11
 FEW = f"<{FEWEST_PATIENTS}"
-OLDEST_AGE = 89
 OTHER = "other"
 
 _AGE_NAME = re.compile(r"(?i:(?<![a-z])ages?)(?![a-z])|[a-z]Age(?![a-z])|(?i:patientage)")
@@ -65,7 +65,9 @@ def public_names(column: str, names: list[str], patients: Codes) -> list[str]:
     ]
 
 
-def public_quantiles(column: str, values: Floats, patients: Codes) -> tuple[Floats, Floats]:
+def public_quantiles(
+    column: str, values: Floats, patients: Codes, steps: int
+) -> tuple[Floats, Floats]:
     """Return points of a cumulative distribution, as values and shares, that single nobody out.
 
     There is a point per `FEWEST_PATIENTS` at most, and that many patients lie on either side.
@@ -79,7 +81,7 @@ def public_quantiles(column: str, values: Floats, patients: Codes) -> tuple[Floa
     )
     if len(firsts) < 2 * FEWEST_PATIENTS or _is_private(column, values):
         return np.zeros(0), np.zeros(0)
-    shares = np.linspace(0, 1, min(len(firsts) // FEWEST_PATIENTS, 50) + 1)[1:-1]
+    shares = np.linspace(0, 1, min(len(firsts) // FEWEST_PATIENTS, steps) + 1)[1:-1]
     points, places = np.quantile(values, shares), shares * (len(values) - 1)
     shown = (places >= firsts[FEWEST_PATIENTS - 1]) & (places <= lasts[-FEWEST_PATIENTS])
     if is_age(column):
