@@ -159,7 +159,7 @@ def test_the_search_finds_what_comparing_all_pairs_finds(monkeypatch):
 
 def test_trees_find_the_copies_among_many_points_that_crowd_by_protocol(monkeypatch):
     monkeypatch.setattr(search, "EXACT_UP_TO", 0)
-    monkeypatch.setattr(search, "CELL", 16)  # nine cuts deep, as for half a million
+    monkeypatch.setattr(search, "CELL", 4)  # eleven cuts deep, as for half a million
     rng = np.random.default_rng(0)
     points = rng.normal(size=(8, 130))[rng.integers(8, size=8000)]
     points += rng.normal(0, 0.6, points.shape)

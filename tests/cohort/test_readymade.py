@@ -193,6 +193,14 @@ def test_bids_sessions_files_give_each_session_its_age_and_label(tmp_path, make_
     assert set(data.files()) == {tmp_path / name for name in files}
 
 
+def test_a_column_may_hold_numbers_by_participant_and_text_by_session(tmp_path, make_series):
+    (table := tmp_path / "participants.tsv").write_text("participant_id,dose\nsub-1,1\nsub-2,2")
+    (tmp_path / "sessions.tsv").write_text("participant_id,session_id,dose\nsub-1,ses-a,high")
+    series = make_series(patient_id=["sub-1", "sub-2"], source=["sub-1/ses-a/t.nii", "sub-2/t.nii"])
+    labels = label(series, Data(table=table), Labelling())
+    assert (labels.dose.dtype, labels.dose[0]) == ("str", "high")
+
+
 def test_an_age_is_read_in_the_units_of_its_sidecar(attach, tmp_path):
     (tmp_path / "table.json").write_text('{"age": {"Units": "month"}}')
     assert attach("participant_id,age\np,840", patient_id=["p"]).age.item() == 70

@@ -22,6 +22,7 @@ from evenscan.auditing.voxels import Volume, same_scan, thumbnail
 from evenscan.errors import InputError
 from evenscan.imaging.fingerprint import fingerprint
 from evenscan.imaging.loading import load_volume
+from evenscan.imaging.workers import available_cores
 
 PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
 MOST_THREADS = 8  # by default, since each holds a whole image
@@ -46,7 +47,7 @@ def compare_images(
 
     distinct = list(files.unique())
     summaries = track(
-        _summarise_all(distinct, jobs or min(MOST_THREADS, os.cpu_count() or 1)),
+        _summarise_all(distinct, jobs or min(MOST_THREADS, available_cores())),
         "Reading images",
         total=len(distinct),
         console=Console(stderr=True),
@@ -118,12 +119,12 @@ def _summarise_all(files: Sequence[str], threads: int) -> Iterator[Summary]:
 
 def _summarise(file: str) -> Summary:
     try:
-        volume = _read(file)
+        volume = np.ascontiguousarray(_read(file))
     except (InputError, OSError, ValueError) as error:
         return Summary(problem=str(error))
     if not np.ptp(volume):
         return Summary()
-    digest = hashlib.sha256(np.ascontiguousarray(volume).data).hexdigest()
+    digest = hashlib.sha256(volume.data).hexdigest()
     return Summary(digest, fingerprint(volume).tobytes())
 
 

@@ -12,7 +12,7 @@ PRIOR_SPREAD = 0.02  # of a coefficient among real heads; it counts as one more 
 LEADING = 30  # principal components, whose distance alone rules out nearly every pair
 TILE = (256, 2048)  # the pairs of one step, which fit in a processor's cache
 EXACT_UP_TO = 50_000  # points; beyond, comparing all pairs would cost more than the trees
-TREES, CELL = 24, 1024
+TREES, CELL = 24, 256
 
 
 def unit_of(fingerprints: Points) -> Points:
@@ -43,7 +43,6 @@ def nearest_pairs(points: Points, groups: Indices, reach: float) -> Indices:
     points = points - points.mean(axis=0)
     points = points @ np.linalg.eigh(points.T @ points).eigenvectors[:, ::-1]
     rough_left, rough_right = _factors(points[:, :LEADING])
-    left, right = _factors(points)
     distance = np.full(len(points), reach, np.float32)
     partner = np.full(len(points), -1)
 
@@ -57,10 +56,12 @@ def nearest_pairs(points: Points, groups: Indices, reach: float) -> Indices:
         for top in range(0, len(cell), TILE[0]):
             for first in range(top, len(cell), TILE[1]):
                 bound = down[top : top + TILE[0]] @ across[first : first + TILE[1]].T
+                if first == top:
+                    np.fill_diagonal(bound, np.inf)  # each point is near itself
                 if (near := bound.min(axis=1) < reach).any():
                     rows = cell[top + np.flatnonzero(near)]
                     columns = cell[first + np.flatnonzero(bound[near].min(axis=0) < reach)]
-                    tile = left[rows] @ right[columns].T
+                    tile = _factors(points[rows])[0] @ _factors(points[columns])[1].T
                     np.putmask(tile, groups[rows, None] == groups[columns], np.inf)
                     offer(rows, columns, tile)
                     offer(columns, rows, tile.T)
@@ -73,17 +74,20 @@ def _cells(points: Points) -> Iterator[Indices]:
 
     A tree halves the points along random directions. A cut parts two near points with a chance of
     their angle over π, which is 7% at the edge of the reach. So among half a million, a tree keeps
-    such a pair together more often than not, and all the trees miss it less than once in a million.
+    such a pair together 45% of the time, and all the trees miss it less than once in a million.
     """
     if len(points) <= EXACT_UP_TO:
         yield np.arange(len(points))
         return
     random = np.random.default_rng(0)
     depth = int(np.ceil(np.log2(len(points) / CELL)))
+    # A few points come twice, so that all the cells of a level are rows of one array.
+    padded = np.arange(len(points) + -len(points) % 2**depth) % len(points)
     for _ in range(TREES):
-        cells = [np.arange(len(points))]
+        cells = padded[None]
         for along in random.standard_normal((depth, points.shape[1]), np.float32) @ points.T:
-            cells = [half for c in cells for half in np.array_split(c[along[c].argsort()], 2)]
+            order = along[cells].argpartition(cells.shape[1] // 2, axis=1)
+            cells = np.take_along_axis(cells, order, axis=1).reshape(2 * len(cells), -1)
         yield from cells
 
 

@@ -58,7 +58,7 @@ def files_in(paths: pd.Series, files: pd.Series) -> pd.Series:
 def _by_place(paths: pd.Series, known: pd.Series) -> dict[Place, dict[object, str]]:
     """Return, for each place, the scans that have an identifier there."""
     places: dict[Place, dict[object, str]] = defaultdict(dict)
-    if paths.empty:
+    if paths.empty or known.empty:
         return places
     # BIDS has no bare identifiers, so a table's sub-07 may be a folder's 07.
     spelled = {name: [word for _, word in _words(name)] for name in known.tolist()}
@@ -68,7 +68,7 @@ def _by_place(paths: pd.Series, known: pd.Series) -> dict[Place, dict[object, st
         owners[_key(words[words[:1] == ["sub"] :])].add(name)
     by_key = {key: names.pop() for key, names in owners.items() if len(names) == 1}
     padded = any(key.startswith("0") for key in by_key)  # a spreadsheet drops the zeros of all
-    longest = 1 + max(map(len, spelled.values()), default=0)
+    longest = 1 + max(map(len, spelled.values()))
     for scan, path in paths.items():
         located, covered = list(_words(path)), 0
         words = [word for _, word in located]

@@ -3,6 +3,8 @@
 from itertools import chain
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from evenscan import sheets
 from evenscan.cohort.export import Export, among
@@ -30,13 +32,16 @@ def describe_sessions(export: Export, sessions: pd.DataFrame) -> pd.DataFrame:
     """Describe each session by the rows with its accession number, or else by its day's rows."""
     keys = sessions.rename(columns={"accession_number": "accession", "day": "date"})
     keys = keys.reset_index(names="session")
+    scanned = _visits(keys, keys["patient"]).dropna()
 
     def of_sessions(batch: pd.DataFrame) -> pd.DataFrame:
         if "concept" in batch:
             batch["code"] = batch.get("code", batch["concept"]).fillna(batch["concept"])
-        rows = batch.reindex(columns=list(COLUMNS))
         for name in batch.columns.intersection(["patient", "accession"]):
-            rows[name] = sheets.identifiers(rows[name])
+            batch[name] = sheets.identifiers(batch[name])
+        if len(batch) and "accession" not in batch:  # far cheaper than merging every row
+            batch = batch[_visits(batch, keys["patient"]).isin(scanned)]
+        rows = batch.reindex(columns=list(COLUMNS))
         return pd.concat(
             keys[["session", *on]]
             .dropna()
@@ -58,6 +63,13 @@ def describe_sessions(export: Export, sessions: pd.DataFrame) -> pd.DataFrame:
         patient_class=("patient_class", "first"),
     )
     return described.reindex(sessions.index).astype({"cpt_code_count": "float64"})
+
+
+def _visits(rows: pd.DataFrame, patients: pd.Series) -> pd.Series:
+    """Number each pair of a day and one of `patients`."""
+    places = pc.index_in(pa.array(rows["patient"]), pa.array(patients))
+    days = (rows["date"] - pd.Timestamp(0)).dt.days
+    return pd.Series(days * len(patients) + places.to_numpy(zero_copy_only=False))
 
 
 def _bare(accessions: pd.Series) -> pd.Series:

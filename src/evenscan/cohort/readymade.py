@@ -57,7 +57,8 @@ def attach_table(scans: pd.DataFrame, path: Path, data: Data) -> pd.DataFrame:
         own = _attach(scans, sessions, path.with_name("sessions.tsv"), data)
         listed = own["patient_id"].notna() & labels["left_out"].isna()
         for name in own.columns.drop(["patient_id", "left_out", "reason"]):
-            labels[name] = own[name].where(listed, labels.get(name))
+            cells = own[name].astype(object).where(listed, labels.get(name)).infer_objects()
+            labels[name] = cells.astype("str") if cells.dtype == object else cells
         if "diagnosis" in own:
             labels["reason"] = labels["reason"].mask(listed, own["reason"])
         labels.attrs = {

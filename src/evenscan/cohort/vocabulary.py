@@ -4,6 +4,7 @@ The answer is a mask with one bit per list, and each distinct spelling is tested
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -45,7 +46,10 @@ class Vocabulary:
             ]
             for system in ("icd9", "icd10")
         }
-        self._snomed = [frozenset(evidence.snomed) for evidence in lists]
+        self._snomed: dict[str, int] = defaultdict(int)
+        for bit, evidence in enumerate(lists):
+            for code in evidence.snomed:
+                self._snomed[code] |= 1 << bit
         self._drugs = {
             1 << bit: _drug_pattern(evidence.drugs)
             for bit, evidence in enumerate(lists)
@@ -106,7 +110,11 @@ class Vocabulary:
             found, codes = pd.factorize(rows["code"].iloc[places].fillna(""))
             if system == "any" and _are_read_codes(codes):
                 continue
-            masks[places] = np.array([self._code(code, system) for code in codes.tolist()])[found]
+            # A vocabulary holds a million SNOMED codes, of which only the listed ones need a look.
+            routine = codes.str.fullmatch(_SHAPES["snomed"]) & ~codes.isin(self._snomed)
+            tested = np.full(len(codes), UNDERSTOOD if system else 0)
+            tested[~routine] = [self._code(code, system) for code in codes[~routine].tolist()]
+            masks[places] = tested[found]
         return masks
 
     def _test_code(self, cell: str, system: str | None) -> int:
@@ -125,7 +133,7 @@ class Vocabulary:
 
     def _lists_of(self, code: str, system: str) -> int:
         if system == "snomed":
-            return sum(1 << bit for bit, codes in enumerate(self._snomed) if code in codes)
+            return self._snomed.get(code, 0)
         if system == "icd9":
             code = code.ljust(5, "0")  # a spreadsheet turns 331.0 into 331
         return sum(

@@ -1,5 +1,6 @@
 """What a NIfTI file's sidecars say of it, found by the rules of BIDS."""
 
+import csv
 import json
 import os
 import re
@@ -8,8 +9,6 @@ from itertools import combinations
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from evenscan import sheets
-from evenscan.errors import InputError
 from evenscan.imaging.covariates import Row, as_date, from_sidecar
 from evenscan.imaging.folders import NIFTI
 from evenscan.imaging.paths import SUBJECT, contrast_in, identify
@@ -41,7 +40,7 @@ class Sidecars:
             sidecar.setdefault("SeriesDescription", contrast_in(path))
         try:
             known = from_sidecar(sidecar | self._listed_time(path))
-        except InputError:
+        except (UnicodeError, KeyError, csv.Error):
             known, damaged = from_sidecar(sidecar), True
         if damaged:
             row["flags"] = ",".join(filter(None, [row["flags"], "damaged_sidecar"]))
@@ -70,8 +69,9 @@ class Sidecars:
 
     def _times_in(self, listing: Path, key: str) -> dict[str, object]:
         if listing not in self._times and listing.is_file():
-            rows = sheets.read_table(listing, [key])
-            self._times[listing] = dict(zip(rows[key], rows.get("acq_time", []), strict=False))
+            with listing.open(encoding="utf-8-sig", newline="") as file:
+                rows = csv.DictReader(file, delimiter="\t")  # as BIDS prescribes
+                self._times[listing] = {row[key]: row.get("acq_time") for row in rows}
         return self._times.get(listing, {})
 
     def _applying_to(self, path: str, suffix: str) -> list[Path]:

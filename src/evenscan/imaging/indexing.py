@@ -223,7 +223,8 @@ class _Indexer:
         if half := other_half(path):
             if not NIFTI.search(relative):
                 return Entry(size, mtime, 0, None, "sidecar")
-            mtime = max(mtime, Path(half).stat().st_mtime_ns)
+            voxels = Path(half).stat()
+            size, mtime = size + voxels.st_size, max(mtime, voxels.st_mtime_ns)
         if old and old[:2] == (size, mtime) and old.skipped != _DENIED:
             return old
         if not stat.S_ISREG(status.st_mode):
@@ -238,7 +239,7 @@ class _Indexer:
             return Entry(size, mtime, 0, None, _DENIED)
         except Exception as error:
             foreign = isinstance(as_problem(error), NotDicom)
-            other = "sidecar" if relative.endswith((".json", ".bval", ".bvec")) else None
+            other = "sidecar" if relative.endswith((".json", ".tsv", ".bval", ".bvec")) else None
             why = (other or "not DICOM or NIfTI") if foreign else "damaged DICOM header"
             return Entry(size, mtime, 0, None, why)
         if skipped := why_skipped(fields):
