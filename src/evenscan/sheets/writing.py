@@ -62,14 +62,14 @@ def _fields(cells: pd.Series, separator: str) -> pa.Array:
     if cells.dtype.kind in "iuf":
         return pa.array(cells).cast(pa.large_string()).fill_null("")
     codes, distinct = pd.factorize(cells)
-    texts = pd.Series(distinct).astype("str")
-    formula = texts.str.contains(r"^\s*[=+\-@].") & ~texts.str.fullmatch(
-        r"[-+][\d.,]+([eE][-+]?\d+)?"
+    texts = pa.array(distinct.astype("str"), pa.large_string())
+    number = pc.match_substring_regex(texts, r"^[-+][\d.,]+([eE][-+]?\d+)?$")
+    texts = pc.if_else(number, texts, pc.replace_substring_regex(texts, r"^\s*[=+\-@].", r"'\0"))
+    needs_quotes = f'(?s)^.*["\r\n{separator};].*$'
+    texts = pc.replace_substring_regex(
+        pc.replace_substring(texts, '"', '""'), needs_quotes, r'"\0"'
     )
-    texts = texts.mask(formula, "'" + texts)
-    quoted = texts.str.contains(f'["\r\n{separator};]')
-    texts = texts.mask(quoted, '"' + texts.str.replace('"', '""') + '"')
-    return pa.array(texts, pa.large_string()).take(pa.array(codes, mask=codes < 0)).fill_null("")
+    return texts.take(pa.array(codes, mask=codes < 0)).fill_null("")
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
