@@ -179,7 +179,8 @@ def test_bids_sessions_files_give_each_session_its_age_and_label(tmp_path, make_
     else:
         for name, lines in rows.items():
             (tmp_path / name).mkdir()
-            files[f"{name}/{name}_sessions.tsv"] = "\n".join(["session_id\tage\tcdr", *lines])
+            header = "session_id\tage\tcdr" if name == "sub-2" else "Session ID\tAge\tCDR"
+            files[f"{name}/{name}_sessions.tsv"] = "\n".join([header, *lines])
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     scans = ["sub-1/ses-a", "sub-1/ses-b", "sub-1/ses-c", "sub-2/ses-a", "sub-3", "sub-4"]

@@ -52,9 +52,11 @@ def attach_table(scans: pd.DataFrame, path: Path, data: Data) -> pd.DataFrame:
     named = data.columns.model_dump(exclude_none=True).values()
     required = [name for name in named if not sheets.find_column(sessions.columns, name)]
     table = sheets.read_table(path, required, hints=" ".join(ROLES.values()).split())
-    labels = _attach(scans, table, path, data)
+    with sheets.naming(path):
+        labels = _attach(scans, table, path.with_suffix(".json"), data)
     if len(sessions):
-        own = _attach(scans, sessions, path.with_name("sessions.tsv"), data)
+        with sheets.naming("The BIDS sessions files"):
+            own = _attach(scans, sessions, path.with_name("sessions.json"), data)
         listed = own["patient_id"].notna() & labels["left_out"].isna()
         for name in own.columns.drop(["patient_id", "left_out", "reason"]):
             cells = own[name].astype(object).where(listed, labels.get(name)).infer_objects()
@@ -70,27 +72,27 @@ def attach_table(scans: pd.DataFrame, path: Path, data: Data) -> pd.DataFrame:
 
 def _read_sessions(paths: list[Path]) -> pd.DataFrame:
     """Join BIDS's sessions files, of which a subject's own names the subject only in its name."""
-    tables = []
+    tables, spelled = [], dict[str, str]()
     for path in paths:
         subject = path.name.removesuffix("sessions.tsv").removesuffix("_")
         table = sheets.read_table(path, ["session_id"] + ["participant_id"] * (not subject))
+        table = table.rename(columns=lambda name: spelled.setdefault(sheets.fold(name), name))
         tables.append(table.assign(participant_id=subject) if subject else table)
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
-def _attach(scans: pd.DataFrame, table: pd.DataFrame, path: Path, data: Data) -> pd.DataFrame:
-    with sheets.naming(path):
-        given = data.columns.model_dump(exclude_none=True)
-        named = {role: sheets.find_column(table.columns, name) for role, name in given.items()}
-        usual = {role: _usual_column(table, role) for role in ROLES if role not in named}
-        roles = {role: name for role, name in (usual | named).items() if name}
-        if "patient" in usual and "file" in roles and _numbers_rows(table, roles.get("patient")):
-            del roles["patient"]
-        plain = _plain_names(table)
-        rows = _values(table, plain, roles, data)
-        if "age" in roles and "age" in rows and rows["age"].dtype == float:
-            rows["age"] /= _per_year(path.with_suffix(".json"), roles["age"])
-        found = find_rows(scans, _keys(table, roles, data), rows, data.visit_window_days)
+def _attach(scans: pd.DataFrame, table: pd.DataFrame, sidecar: Path, data: Data) -> pd.DataFrame:
+    given = data.columns.model_dump(exclude_none=True)
+    named = {role: sheets.find_column(table.columns, name) for role, name in given.items()}
+    usual = {role: _usual_column(table, role) for role in ROLES if role not in named}
+    roles = {role: name for role, name in (usual | named).items() if name}
+    if "patient" in usual and "file" in roles and _numbers_rows(table, roles.get("patient")):
+        del roles["patient"]
+    plain = _plain_names(table)
+    rows = _values(table, plain, roles, data)
+    if "age" in roles and "age" in rows and rows["age"].dtype == float:
+        rows["age"] /= _per_year(sidecar, roles["age"])
+    found = find_rows(scans, _keys(table, roles, data), rows, data.visit_window_days)
 
     rows, conflicts = _agreed(rows, found.groups)
     labels = rows.reindex(found.row).set_axis(scans.index)
