@@ -82,6 +82,13 @@ def test_a_probe_leaves_out_what_determines_its_target(samples):
     assert found.determining == ["station_name", "frequency"]
 
 
+def test_a_patients_many_slices_do_not_make_age_seem_to_determine_sex(samples):
+    few = samples.iloc[:90:3]
+    slices = few.loc[few.index.repeat(700)].assign(sample_id=[f"s{n}" for n in range(21_000)])
+    cohort = select(slices, design(target="sex", classes=["F", "M"]).selection)
+    assert "age" in applicable(cohort, LISTED, LISTED).continuous
+
+
 def test_a_scanner_that_determines_the_diagnosis_is_never_dropped(samples):
     samples["station_name"] = samples["diagnosis"].map({"CN": "MR1", "AD": "MR2"})
     with pytest.raises(InputError, match="station_name"):

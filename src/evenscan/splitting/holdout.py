@@ -64,7 +64,7 @@ def split(
     labels = pd.Series("", index=rows.index)
     if label is not None:
         labels = sheets.categories(rows[column_named(rows, label)])
-    role = roles(rows, units, labels, settings, seed, fold)
+    role = roles(rows, units, labels, settings, int(seed), int(fold))
     if absent := [side for side in ("train", "test") if not (role == side).any()]:
         raise InputError(
             f"Of {units.nunique()} to split, none is left to {absent[0]} on. "

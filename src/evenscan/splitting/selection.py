@@ -85,6 +85,8 @@ def applicable(cohort: Cohort, covariates: Covariates, listed: Covariates) -> Ap
     rows, target = cohort.rows, cohort.target
     every = [column_named(rows, name) for name in listed.categorical + listed.continuous]
     probing = target in every or target in tables.SERIES.columns
+    # A patient's many files would make anything that is their own seem to determine the target.
+    patients = rows.drop_duplicates(["identity", target]) if probing else rows
     found = Applicable([], [], [], [])
     for names, kept in (
         (covariates.categorical, found.categorical),
@@ -95,7 +97,9 @@ def applicable(cohort: Cohort, covariates: Covariates, listed: Covariates) -> Ap
                 continue
             if rows[name].isna().all():
                 found.unrecorded.append(name)
-            elif probing and _determines(rows[name], cohort.labels, kept is found.continuous):
+            elif probing and _determines(
+                patients[name], patients[target], kept is found.continuous
+            ):
                 found.determining.append(name)
             else:
                 kept.append(name)
@@ -103,9 +107,9 @@ def applicable(cohort: Cohort, covariates: Covariates, listed: Covariates) -> Ap
 
 
 def _determines(values: pd.Series, labels: pd.Series, continuous: bool) -> bool:
-    """Goodman and Kruskal's lambda, over levels or over bins of at least 20 rows."""
+    """Goodman and Kruskal's lambda, over levels or over bins of at least five rows."""
     if continuous:
-        bins = min(100, len(values) // 20)
+        bins = min(100, len(values) // 5)
         values = sheets.numbers(values).rank(method="min", pct=True).mul(bins).apply(np.floor)
     counts = labels.groupby([values, labels], dropna=False).size()
     errors = len(labels) - counts.groupby(level=0, dropna=False).max().sum()
