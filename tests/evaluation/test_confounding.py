@@ -191,6 +191,13 @@ def test_the_screen_names_a_column_that_is_the_label_in_disguise(apart):
     assert set(evaluate(apart, **truth.ROLES, **FAST).suspects) >= {"site"}
 
 
+def test_the_screen_passes_over_a_models_other_outputs(apart):
+    names = ["session_probability_1", "Logits", "p_1", "p_tau", "prednisone", "quality_score"]
+    table = apart.assign(**dict.fromkeys(names, apart["score"]))
+    screened = set(evaluate(table, **truth.ROLES, **FAST).screen["covariate"])
+    assert screened & set(names) == {"p_tau", "prednisone", "quality_score"}
+
+
 def test_a_paired_interval_sees_a_gain_that_separate_intervals_hide():
     weak, strong = (truth.clinic(600, signal) for signal in (0.8, 0.95))
     first, second = (evaluate(table, **truth.CLINIC, **FAST) for table in (strong, weak))

@@ -1,5 +1,6 @@
 """Anybody's score columns, as logits."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -13,6 +14,7 @@ from evenscan.evaluation.covariates import measurements
 Scale = Literal["auto", "probabilities", "logits"]
 ROUNDING = 1e-6  # how far arithmetic may have taken a probability outside 0 to 1
 SURE = 6.0  # log-odds; see `_log`
+OUTPUT_WORD = re.compile(r"(prob(a|ability|abilitie)?|logit|pred(icted|iction)?)s?\d*")
 
 
 def read_logits(
@@ -45,6 +47,13 @@ def read_logits(
     for name, column in zip(columns, values.T, strict=True):
         logits[:, classes.index(name)] = _log(column) if scale == "probabilities" else column
     return logits, scale
+
+
+def is_model_output(name: object, classes: Sequence[str]) -> bool:
+    """Spot a column such as prob_AD or p_cn, which would pass for a confounder of any score."""
+    words = re.findall(r"[^\W_]+", str(name).lower())
+    for_a_class = {word.lower() for word in classes} & set(words) and {"p", "score"} & set(words)
+    return bool(for_a_class) or any(map(OUTPUT_WORD.fullmatch, words))
 
 
 def _finite(column: pd.Series) -> Floats:

@@ -16,7 +16,7 @@ from evenscan.evaluation.classes import read_classes
 from evenscan.evaluation.predictions import Predictions
 from evenscan.evaluation.result import Evaluation
 from evenscan.evaluation.roles import find_split, read_roles, require_held_out
-from evenscan.evaluation.scores import Scale, read_logits
+from evenscan.evaluation.scores import Scale, is_model_output, read_logits
 from evenscan.evaluation.subgroups import usual_subgroups
 from evenscan.evaluation.units import LEVELS
 
@@ -120,11 +120,12 @@ def evaluate(
     notes.insert(0, f"Scores were read as {scale}.")
     if len(columns) == 1:
         notes += _remarks_on_one_score(rows, logits[:, 1], classes, scale)
+    unlisted = [name for name in others if name not in (*categorical, *continuous)]
     plan = Plan(
         categorical,
         continuous,
         subgroups,
-        screened=[name for name in others if name not in (*categorical, *continuous)],
+        screened=[name for name in unlisted if not is_model_output(name, classes)],
         levels=[level for level in LEVELS if level != "session" or session is not None],
         pairs=isinstance(score, Mapping),
         members=False,

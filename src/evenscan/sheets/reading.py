@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -151,7 +152,10 @@ def _text_blocks(path: Path, clues: Wanted, only: Wanted | None, errors: str) ->
 
 
 def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    cells = pc.utf8_trim_whitespace(cells)
+    # Read as signed, the bytes of every kind of space are at most 32. Codes and dates have none.
+    stored = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in cells.chunks)
+    if any(data.min(initial=127) <= 32 for data in stored):
+        cells = pc.utf8_trim_whitespace(cells)
     blank = pc.equal(pc.binary_length(cells), 0)
     return pc.if_else(blank, None, cells) if pc.any(blank).as_py() else cells
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evenscan import sheets, tables
+from evenscan.config.sharing import FEWEST_PATIENTS
 from evenscan.config.studies import Covariates, Range, Selection
 from evenscan.errors import InputError, suggest
 from evenscan.splitting.columns import as_named, column_named, is_among
@@ -127,7 +128,7 @@ def _classes(rows: pd.DataFrame, target: str, wanted: int | tuple[str, ...]) -> 
     patients = rows["identity"].groupby(sheets.categories(rows[target])).nunique()
     patients = patients.sort_values(ascending=False, kind="stable")
     # These messages reach the report, which names no value that few patients have.
-    common = [str(name) for name in patients.index[patients >= 11]]
+    common = [str(name) for name in patients.index[patients >= FEWEST_PATIENTS]]
     if len(patients) < 2:
         raise InputError(
             f"Every usable sample has the same '{target}'{f' ({common[0]})' if common else ''}, so "
@@ -135,7 +136,9 @@ def _classes(rows: pd.DataFrame, target: str, wanted: int | tuple[str, ...]) -> 
         )
     if isinstance(wanted, int):
         if len(common) < 2:
-            raise InputError(f"Fewer than two values of '{target}' are held by 11 patients.")
+            raise InputError(
+                f"Fewer than two values of '{target}' are held by {FEWEST_PATIENTS} patients."
+            )
         return common[:wanted]
     present = set(as_named(patients.index.to_series(), wanted))
     for name in wanted:
