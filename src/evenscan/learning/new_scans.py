@@ -132,6 +132,7 @@ def _usable(series: pd.DataFrame, ensemble: Ensemble) -> tuple[pd.DataFrame, pd.
     labels = series[["series_id"]].assign(patient_id=series["series_id"], left_out=None)
     rows = build_samples(series, tables.LABELS.conform(labels), Labelling(series=ensemble.series))
     rows["patient_id"] = rows["header_patient_id"]
+    rows = rows.sort_values(["patient_id", "scan_date", "session_id"])
     usable = rows["left_out"].isna()
     why = {"left_out": "reason", "problem": "detail"}
     unscored = rows.loc[~usable, ["patient_id", "session_id", "series_id", "source", *why]]
