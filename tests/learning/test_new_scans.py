@@ -17,6 +17,7 @@ from evenscan.learning.familiarity import Familiar
 from evenscan.learning.new_scans import probabilities, score_scans
 from evenscan.learning.prediction import predict
 from evenscan.learning.roster import in_training, write_roster
+from evenscan.tables import PROVISIONAL
 
 
 @pytest.fixture
@@ -85,8 +86,10 @@ def test_patients_who_were_trained_on_are_flagged_by_any_identifier(models, scan
 
 def test_nobody_passes_for_unseen_without_a_name_or_by_another_models_roster(models, weights, rows):
     write_roster(models, rows.assign(identity=rows["patient_id"], header_patient_id=None), rows)
-    names = pd.Series(["P000", "P095", None], dtype="str")
-    assert in_training(models, names).tolist() == [True, False, pd.NA]
+    paths = ["P000", "P095", None, "site1/p001", "site1/scan7"]
+    flags = [None, None, None, PROVISIONAL, PROVISIONAL]
+    names = pd.DataFrame({"patient_id": paths, "source": paths, "flags": flags}, dtype="str")
+    assert in_training(models, names).tolist() == [True, False, pd.NA, True, pd.NA]
     other, volumes = {(1, 1): weights[1, 2]}, load_ensemble(models).preprocessing
     save_ensemble(models, other, ["CN", "AD"], volumes, rows, target="diagnosis", average="logits")
     assert in_training(models, names).isna().all()

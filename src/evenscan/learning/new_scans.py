@@ -91,7 +91,7 @@ def score_scans(
         logits = _logits(models, ensemble, samples.assign(array=paths), batch_size, progress)
     scores = pd.concat([samples[_NAMES], probabilities(samples, logits, ensemble)], axis="columns")
     scores["unlike_training"] = ensemble.familiar.differences(samples)
-    scores["in_training"] = in_training(models, samples["patient_id"])
+    scores["in_training"] = in_training(models, samples)
     return Scored(ensemble, scores.join(samples[_COVARIATES]), unscored)
 
 

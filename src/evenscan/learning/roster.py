@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from evenscan.cohort.paths import patients_in
 from evenscan.learning.ensemble import MANIFEST
 from evenscan.storage import checksum
-from evenscan.tables import TEXT, Table
+from evenscan.tables import PROVISIONAL, TEXT, Table
 
 # attrs: "ensemble", the checksum of the manifest of the models that it is about.
 ROSTER = Table("roster", {"identifier": TEXT})
@@ -22,14 +23,16 @@ def write_roster(models: Path, samples: pd.DataFrame, assignments: pd.DataFrame)
     ROSTER.write(roster, _beside(models))
 
 
-def in_training(models: Path, identifiers: pd.Series) -> pd.Series:
-    """Tell who is on the roster. It is unknown without an identifier, or these models' roster."""
-    found = pd.Series(index=identifiers.index, dtype="boolean")
-    if _beside(models).exists():
-        roster = ROSTER.read(_beside(models))
-        if roster.attrs["ensemble"] == checksum(models / MANIFEST):
-            found[:] = _plain(identifiers).isin(_plain(roster["identifier"]))
-    return found.mask(identifiers.isna())
+def in_training(models: Path, samples: pd.DataFrame) -> pd.Series:
+    """Tell whose patient is on these models' roster, or null where that cannot be known."""
+    roster = ROSTER.read(_beside(models)) if _beside(models).exists() else None
+    if roster is None or roster.attrs["ensemble"] != checksum(models / MANIFEST):
+        return pd.Series(index=samples.index, dtype="boolean")
+    names, known = samples["patient_id"], roster["identifier"]
+    guessed = samples["flags"].str.contains(PROVISIONAL)
+    in_path = patients_in(samples["source"].where(guessed), known).notna()
+    found = _plain(names).isin(_plain(known)) | in_path
+    return found.astype("boolean").mask(~found & (guessed | names.isna()))
 
 
 def _beside(models: Path) -> Path:
