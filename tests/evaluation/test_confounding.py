@@ -53,7 +53,7 @@ def test_the_adjusted_auroc_is_the_same_age_value_where_that_has_a_formula():
 
 
 def test_a_score_made_of_the_hospitals_covariates_ends_at_chance():
-    table = without_signal(hospital_table(50_000), 1500).drop(columns="files")
+    table = without_signal(hospital_table(100_000), 4000).drop(columns="files")
     result = evaluate(table, score="covariates", **HOSPITAL, **FAST)
     assert (by_level(result, "raw_auroc")["value"] > 0.8).all()
     assert by_level(result)["value"].between(0.475, 0.525).all()

@@ -87,14 +87,15 @@ def axes_of(covariates: Covariates, identity: Ints) -> list[Axis]:
     return plain + derived
 
 
-def boost(axes: Sequence[Axis], rest: Residuals, rng: np.random.Generator) -> tuple[Floats, Grid]:
+def boost(
+    axes: Sequence[Axis], part: Ints, rest: Residuals, rng: np.random.Generator
+) -> tuple[Floats, Grid]:
     """Take cell means out of `rest`. Return their sum for every file, and the most telling grid.
 
-    Patients who were held out judge each step, but the sum is of means over all patients, taken
-    whole. Cross-fitted or shrunken means would leave a share of the pattern unbalanced.
+    A file's means come from the other parts. With its own patient among them they would follow a
+    pattern more closely, but would carry that patient's class into the weights.
     """
-    total, gains = np.zeros(len(axes[0].values)), Counter[Grid]()
-    rates = np.append(np.full(PARTS, RATE), 1)[:, None]
+    total, gains = np.zeros(len(part)), Counter[Grid]()
     for _ in range(SEARCHES):
         variance = rest.error()
         found = sorted(_search(axes, rest), key=lambda pair: -pair[0])
@@ -107,8 +108,8 @@ def boost(axes: Sequence[Axis], rest: Residuals, rng: np.random.Generator) -> tu
             if gain < LEAST_GAIN * variance:
                 break
             cells = cut.cells(slice(None))[0]
-            rest.subtract(rates * means[:, cells[rest.rows]])
-            total += means[PARTS, cells]
+            rest.subtract(means[:, cells[rest.rows]])
+            total += means[part, cells]
             gains[cut.grid] += round(gain / variance)
     return total, max(gains, key=gains.__getitem__, default=())
 
@@ -143,8 +144,8 @@ def _cuts(grids: Iterable[Grid], rng: np.random.Generator) -> Iterator[Cut]:
 
 def _step(cut: Cut, rest: Residuals) -> tuple[float, Cut, Floats]:
     cells, count = cut.cells(rest.rows)
-    means = rest.cell_means(cells, count, PRIOR_PATIENTS)
-    return rest.gain(RATE * means[rest.part, cells]), cut, means
+    means = RATE * rest.cell_means(cells, count, PRIOR_PATIENTS)
+    return rest.gain(means[rest.part, cells]), cut, means
 
 
 def _crossed(divisions: Iterable[Cells]) -> Cells:

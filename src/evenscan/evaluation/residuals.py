@@ -7,7 +7,7 @@ from evenscan.evaluation.units import PARTS, file_count
 
 
 class Residuals:
-    """The errors of a model without each part of the patients, and last of one with them all.
+    """The errors of a model without each part of the patients.
 
     `values` has a row for each model and a column for each of the files in `rows`. Every patient
     weighs the same. Each column of `groups` has a mean of its own, which no model is credited with.
@@ -16,8 +16,8 @@ class Residuals:
     def __init__(self, errors: Floats, rows: Ints, part: Ints, identity: Ints, groups: Floats):
         self.rows, self.part, self.identity, self.groups = rows, part, identity, groups
         self.weights = 1 / file_count(identity)
-        self.training = (part != np.arange(PARTS + 1)[:, None]) * self.weights
-        self.values = self._centred(np.vstack([errors, errors.mean(axis=0)]))
+        self.training = (part != np.arange(PARTS)[:, None]) * self.weights
+        self.values = self._centred(errors)
 
     def subtract(self, fitted: Floats) -> None:
         self.values = self._centred(self.values - fitted)
@@ -35,9 +35,9 @@ class Residuals:
 
     def cell_means(self, cells: Ints, count: int, prior: float) -> Floats:
         """Return each model's mean training error in each cell, shrunk by `prior` patients."""
-        index = (cells + count * np.arange(PARTS + 1)[:, None]).ravel()
+        index = (cells + count * np.arange(PARTS)[:, None]).ravel()
         sums, sizes = (
-            np.bincount(index, amounts.ravel(), count * (PARTS + 1)).reshape(-1, count)
+            np.bincount(index, amounts.ravel(), count * PARTS).reshape(-1, count)
             for amounts in (self.values * self.training, self.training)
         )
         return sums / (sizes + prior)

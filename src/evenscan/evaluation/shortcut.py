@@ -59,7 +59,7 @@ def explained_score(files: Files, score: Floats, part: Ints, seed: int) -> Expla
 
     errors = target - product(design, slopes.T).T
     rest = Residuals(errors, some, part[some], files.identity[some], groups)
-    cells, grid = grids.boost(grids.axes_of(covariates, files.identity), rest, rng)
+    cells, grid = grids.boost(grids.axes_of(covariates, files.identity), part, rest, rng)
     forest = trees.predict(trees.boost(answers[some], rest), answers, part)
     return Explained(linear + cells + forest, list(dict.fromkeys(axis.name for axis in grid)))
 

@@ -49,12 +49,12 @@ def predict(trees: Iterable[Tree], answers: Flags, part: Ints) -> Floats:
 
 def boost(answers: Flags, rest: Residuals) -> list[Tree]:
     """Take trees out of `rest`, and return as many of them as help on held-out patients."""
-    training = (rest.training[:PARTS] > 0).astype(np.float32)  # parts × files
+    training = (rest.training > 0).astype(np.float32)  # parts × files
     matrix, by_question = answers.astype(np.float32), np.ascontiguousarray(answers.T)
     trees: list[Tree] = []
     errors, files = [rest.error()], len(answers)
     while len(trees) < min(TREES, int(np.argmin(errors)) + PATIENCE):
-        residual = training * rest.values[:PARTS].astype(np.float32)
+        residual = training * rest.values.astype(np.float32)
         node, questions = np.repeat(np.arange(PARTS)[:, None], files, axis=1), []
         inside = training  # a row of ones and zeros for each node of each part
         for _ in range(DEPTH):
@@ -67,7 +67,7 @@ def boost(answers: Flags, rest: Residuals) -> list[Tree]:
         sums = np.bincount(node.ravel(), residual.ravel(), len(inside))
         leaves = RATE * sums / (inside.sum(axis=1) + 1)
         trees.append((questions, leaves))
-        rest.subtract(np.vstack([leaves[node], leaves[node].mean(axis=0)]))
+        rest.subtract(leaves[node])
         errors.append(rest.error())
     return trees[: np.argmin(errors)]
 
