@@ -44,6 +44,13 @@ LAYOUTS = """
     sub-AD_01_T1w | sub-AD_01_T2w | sub-AD_02_T1w | sub-AD_01 | sub-AD_02
     AD/p1/t1 | AD/p1/t2 | CN/p1/t1 | AD/p1 | CN/p1
     IXI012-HH-1211-T1 | IXI012-HH-1211-PD | IXI013-HH-1212-T1 | 12 | 13
+    Subject001 | Subject001_T2 | Subject002 | 1 | 2
+    2020-02-01_1 | 2020-02-02_1 | 2020-02-01_2 | 1 | 2
+    case_000_t1 | case_000_t2 | case_001_t1 | 0 | 1
+    sub-000_T1w | sub-000_T2w | sub-001_T1w | 0 | 1
+    sub-NYU_P01_T1w | sub-NYU_P01_T2w | sub-NYU_P02_T1w | sub-NYU_P01 | sub-NYU_P02
+    002_S_0295 | mwp1002_S_0295 | mwp1002_S_0413 | 002_S_0295 | 002_S_0413
+    site1/4021 | site2/4021 | site2/4022 | 4021 | 4022
 """
 
 
@@ -56,6 +63,32 @@ def test_the_tables_identifiers_are_found_in_the_paths(layout, patients):
 def test_a_path_that_names_nobody_in_the_table_is_left_out(patients):
     paths = ["1/t1", "2/t1", "3/t1", "3b/t1", "w3/t1", "99/run_2"]
     assert patients(paths, ["id,age", "1,70", "2,60", "3,50"]) == list("123---")
+
+
+def test_numbers_at_another_place_count_as_a_batch_of_other_people(patients):
+    paths = ["AD_1", "AD_2", "AD_3", "AD_4", "healthy_old_5", "healthy_old_6", "healthy_old_7"]
+    assert patients(paths, ["id,age", *(f"{n},70" for n in range(1, 8))]) == list("1234567")
+
+
+@pytest.mark.parametrize("groups", [("siteA/", "siteB/"), ("patient_", "control_"), ("AD/", "CN/")])
+def test_groups_that_number_their_own_people_stop_the_run(groups, patients):
+    paths = [f"{group}{number}" for group in groups for number in (1, 2)]
+    with pytest.raises(InputError, match="use the same numbers, add a column 'file'"):
+        patients(paths, ["id,age", "1,70", "2,60"])
+    assert patients(paths, ["file,id", *map(",".join, zip(paths, "wxyz", strict=True))]) == [
+        *"wxyz"
+    ]
+
+
+def test_a_numbered_visit_is_not_taken_for_a_numbered_persons_folder(patients):
+    paths = ["1/2/t1", "2/1/t1", "3/1/t1", "99/1/t1"]
+    assert patients(paths, ["file,patient", "1,x", "2,y", "3,z"]) == list("xyz-")
+
+
+@pytest.mark.parametrize("prefix", ["I", ""])
+def test_an_image_id_is_found_in_a_folder_or_at_the_end_of_a_name(prefix, patients):
+    lines = ["Image Data ID,Subject", f"{prefix}71,x", f"{prefix}72,y"]
+    assert patients(["I71/a", "PPMI_MR_S71_I72", "PPMI_MR_S72_I73"], lines) == list("xy-")
 
 
 def test_columns_of_files_and_patients_decide(patients):

@@ -91,6 +91,30 @@ def test_bids_sessions_belong_to_their_participant(attach):
     assert list(labels.diagnosis) == ["AD", "MCI", ""]
 
 
+@pytest.mark.parametrize(
+    ("sessions", "paths"),
+    [
+        ("bl m24 m48", "p_bl_T1 p_m24_T1 p_m48_T1"),
+        ("1 2 3", "p/visit1/2 p_tp02_run_1 p/visit_3/1"),
+        ("visit1 visit2 visit3", "p_ses-visit1 p_ses-visit2 p_ses-visit3"),
+        ("T1 T2 T3", "p/T1/t2 p/T2/t1 p/T3/t1"),
+    ],
+)
+def test_a_path_names_its_own_session_and_no_other(sessions, paths, attach):
+    first, second, third = sessions.split()
+    text = f"id,session,diagnosis\np,{first},CN\np,{second},AD\nq,{third},MCI"
+    labels = attach(text, patient_id="p", source=[f"{path}.nii" for path in paths.split()])
+    assert list(labels.diagnosis) == ["CN", "AD", ""]
+
+
+def test_a_date_outranks_a_word_that_looks_like_a_session(attach):
+    text = "id,session,date,diagnosis\np,pre,2010-01-01,CN\np,post,2014-01-01,AD"
+    labels = attach(
+        text, patient_id="p", source=["p/t1_post.nii"], scan_date=pd.Timestamp("2010-01-01")
+    )
+    assert list(labels.diagnosis) == ["CN"]
+
+
 def test_files_are_found_by_name_folder_or_longer_path(attach):
     text = "file,patient,diagnosis\nb,p,CN\nI77,p,MCI\nD:\\images\\x\\T1.nii,q,AD\n"
     text += "/images/y/T1.nii,r,CN"
@@ -192,6 +216,14 @@ def test_bids_sessions_files_give_each_session_its_age_and_label(tmp_path, make_
     assert list(labels.sex[:5]) == list("FFFMF")
     assert list(labels.left_out.notna()) == [False] * 5 + [True]
     assert set(data.files()) == {tmp_path / name for name in files}
+
+
+def test_sessions_files_keep_their_usual_names_beside_a_tables_own(tmp_path, make_series):
+    (table := tmp_path / "participants.csv").write_text("code,status\nsub-1,CN\nsub-2,CN")
+    (tmp_path / "sessions.tsv").write_text("participant_id,session_id,dx\nsub-1,ses-a,AD")
+    series = make_series(patient_id=["sub-1", "sub-2"], source=["1/ses-a/t.nii", "2/ses-a/t.nii"])
+    data = Data(table=table, columns={"patient": "code", "diagnosis": "status"})
+    assert list(label(series, data, Labelling()).diagnosis) == ["AD", "CN"]
 
 
 def test_a_column_may_hold_numbers_by_participant_and_text_by_session(tmp_path, make_series):

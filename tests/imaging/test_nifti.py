@@ -68,11 +68,12 @@ def test_any_other_path_is_only_shortened_and_flagged(path, patient, session):
 
 
 def test_masks_and_pet_are_skipped_and_the_path_names_the_contrast(archive, converted):
-    for name in ["FLAIR/p01", "T1/p01_t1ce", "p01_seg", "masks/p01", "sub-2/pet/sub-2_pet"]:
+    masks = ["p01_seg", "masks/p01", "p01/aparc+aseg", "p01/wmparc"]
+    for name in ["FLAIR/p01", "T1/p01_t1ce", "sub-2/pet/sub-2_pet", *masks]:
         save_nifti(archive / f"{name}.nii")
     series = converted()
     assert series["series_description"].tolist() == ["FLAIR", "t1ce"]
-    assert series.attrs["skipped"] == {"mask or segmentation": 2, "not MR": 1}
+    assert series.attrs["skipped"] == {"mask or segmentation": 4, "not MR": 1}
 
 
 def test_a_subject_of_two_bids_datasets_is_provisional(archive, converted):

@@ -25,14 +25,14 @@ def test_conversion(results):
     probe = (mean * np.random.default_rng(0).normal(size=mean.shape)).sum()
     covariates = series.select_dtypes("number").mean().abs().pipe(np.log1p).sum()
     found = (revisions.CONVERSION, len(series), probe, covariates)
-    assert found == pytest.approx((2, 609, -34.5285, 62.2127), abs=0.002)
+    assert found == pytest.approx((3, 609, -34.5285, 62.2127), abs=0.002)
 
 
 def test_labelling(results):
     columns = ["series_id", "identity", "diagnosis", "left_out", "protocol", "sex", "procedure"]
     samples = tables.SAMPLES.read(results / "samples.parquet", [*columns, "age"])
     assert (revisions.LABELLING, digest(samples.round(2).to_csv())) == (
-        2,
+        3,
         "a19dfa7f6840d91ffce6cbc0",
     )
 

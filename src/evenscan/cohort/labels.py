@@ -60,8 +60,8 @@ def _require_patients(labels: pd.DataFrame, data: Data) -> None:
             f"{data.table} labels {len(labels):,} NIfTI files, but neither it nor BIDS names say "
             "whose they are, so one person could be both trained and tested on. Give it a row for "
             "each file or each person's folder, and a column 'patient_id'. If it has such a "
-            "column under another name, set data.columns.patient to that; if no two rows are of "
-            "one person, that can be the column of files."
+            "column under another name, set data.columns.patient to that; if there is exactly one "
+            "row per person, that can be the column of files."
         )
 
 

@@ -18,11 +18,11 @@ ABSENT = "not in the table"
 NO_VISIT = "no row of the table fits the session"
 CONFLICT = "rows of the table disagree on the diagnosis"
 
-# The usual names of the columns that have a role, as in BIDS, ADNI, OASIS and IXI.
+# The usual names of the columns that have a role, as in BIDS, ADNI, OASIS and other public studies.
 ROLES = {
     "patient": "patient_id participant_id ptid subject_id oasisid subject patient participant "
-    "person_id empi mrn ixi_id rid id",
-    "session": "session_id session mri_id mr_id study_instance_uid accession_number accession "
+    "person_id empi mrn ixi_id patno naccid eid sub_id subj_id rid id",
+    "session": "session_id session ses mri_id mr_id study_instance_uid accession_number accession "
     "oasis_session_label adrc_adrcclinicaldata_id",
     "file": "file filename path filepath series_id image_data_id image image_path",
     "date": "scan_date examdate visit_date visdate acq_date study_date mri_date date acq_time",
@@ -84,8 +84,8 @@ def _read_sessions(paths: list[Path]) -> pd.DataFrame:
 def _attach(scans: pd.DataFrame, table: pd.DataFrame, sidecar: Path, data: Data) -> pd.DataFrame:
     given = data.columns.model_dump(exclude_none=True)
     named = {role: sheets.find_column(table.columns, name) for role, name in given.items()}
-    usual = {role: _usual_column(table, role) for role in ROLES if role not in named}
-    roles = {role: name for role, name in (usual | named).items() if name}
+    usual = {role: _usual_column(table, role) for role in ROLES if not named.get(role)}
+    roles = {role: name for role, name in (named | usual).items() if name}
     if "patient" in usual and "file" in roles and _numbers_rows(table, roles.get("patient")):
         del roles["patient"]
     plain = _plain_names(table)
@@ -159,6 +159,8 @@ def _keys(table: pd.DataFrame, roles: dict[str, str], data: Data) -> pd.DataFram
         keys["date"].rename(roles.get("date")), data.date_order, setting=DATE_SETTING
     )
     keys["days"] = sheets.numbers(keys["days"].rename(roles.get("days")))
+    if sheets.find_column([roles.get("file", "")], "image_data_id"):  # some sheets lack the I
+        keys["file"] = "I" + keys["file"].str.removeprefix("I")
     # A name that several patients share, such as T1.nii, picks out no file.
     shared = keys.groupby("file")["patient"].transform("nunique") > 1
     keys["file"] = keys["file"].mask(shared)

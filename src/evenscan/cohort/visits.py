@@ -7,11 +7,12 @@ import pandas as pd
 
 from evenscan.cohort.export import among
 from evenscan.cohort.linking import respell
-from evenscan.cohort.paths import EXTENSION, files_in, patients_in
+from evenscan.cohort.paths import files_in, patients_in, session_key, sessions_in
 from evenscan.errors import InputError
 
 _STUDY_DAY = r"(?:^|[-_/])d(\d{4,5})(?:$|[-_/.])"  # OASIS-3 counts days from entry, as in d0129
 _KEY_SETTINGS = "data.columns.patient, .session, .file or .date"
+_LIST_FILES = "add a column 'file' with each scan's path"
 
 
 class Found(NamedTuple):
@@ -38,7 +39,8 @@ def find_rows(scans: pd.DataFrame, keys: pd.DataFrame, values: pd.DataFrame, win
         raise InputError(
             f"No row belongs to any scan (identifiers tried: {', '.join(tried) or 'none found'}). "
             f"Name the column that holds the scans' identifiers as {_KEY_SETTINGS}. If the paths "
-            "of NIfTI files do not plainly hold them, add a column 'file' with each scan's path."
+            "of NIfTI files do not plainly hold them, or several sites or classes use the same "
+            f"numbers, {_LIST_FILES}."
         )
     grouped = pd.concat(groups)
     owner = keys["patient"].reindex(grouped.index).groupby(grouped.array).first()
@@ -51,6 +53,7 @@ def _levels(
     scans: pd.DataFrame, patient: pd.Series, keys: pd.DataFrame, values: pd.DataFrame, window: int
 ) -> Iterator[tuple[pd.Series, pd.Series]]:
     """Yield a key for the scans and the same key for the rows, finest first."""
+    times = _times(scans, keys)
     if keys["file"].notna().any():
         yield scans["series_id"], keys["file"]
         yield files_in(scans["source"], keys["file"]), keys["file"]
@@ -58,11 +61,13 @@ def _levels(
         owner, person = keys["patient"], patient
         if owner.isna().all() or (patient.isna().all() and sessions.dropna().is_unique):
             owner, person = pd.Series("", keys.index), pd.Series("", scans.index)
-        for column in ("session_id", "accession_number"):
-            yield person + "/" + respell(scans[column], sessions), owner + "/" + sessions
-        folders = owner + "/" + _session_key(sessions)
-        yield _session_folders(scans["source"], person, set(folders.dropna())), folders
-    if times := _times(scans, keys):
+        # The provisional session of 2.nii is a person's number, not a visit's.
+        own = scans["session_id"].mask(scans["path"].notna() & scans["session_id"].str.isdigit())
+        for names in (own, scans["accession_number"]):
+            yield person + "/" + respell(names, sessions), owner + "/" + sessions
+        named = sessions_in(scans["source"], sessions, by_word=not times)  # as post is in t1_post
+        yield person + "/" + named, owner + "/" + sessions.map(session_key, na_action="ignore")
+    if times:
         visits = pd.DataFrame({"patient": keys["patient"], "time": times[1]}).dropna()
         visits["visit"] = visits["patient"] + "/" + visits["time"].astype("str")
         dated = pd.DataFrame({"patient": patient, "time": times[0]}).dropna()
@@ -102,25 +107,8 @@ def _subject_key(names: pd.Series) -> pd.Series:
 
 def _subject_number(names: pd.Series) -> pd.Series:
     """Return the number by which a study's sheets know sub-012, IXI012 or 002_S_0012."""
-    form = r"(?i)^(?:sub-|(?:sub-)?(?:ixi|(?:adni)?\d{3}_?s_?))0*(\d+)$|^([1-9]\d*)$"
+    form = r"(?i)^(?:sub-|(?:sub-)?(?:ixi|(?:adni)?\d{3}_?s_?))0*(\d+)$|^(0|[1-9]\d*)$"
     return names.str.extract(form).bfill(axis="columns")[0]
-
-
-def _session_key(names: pd.Series) -> pd.Series:
-    return names.str.lower().str.replace(r"^ses-", "", regex=True).str.lstrip("0")
-
-
-def _session_folders(sources: pd.Series, person: pd.Series, known: set[str]) -> pd.Series:
-    """Return the key of a session that is named in each scan's path."""
-    paths = sources.str.replace(EXTENSION, "", regex=True)
-    parts = (
-        (paths + "/" + paths.str.extract(r"(ses-[a-zA-Z\d+]+)")[0].fillna(""))
-        .str.split("/")
-        .explode()
-    )
-    parts = parts[(parts != "") & ~parts.str.isdigit().astype(bool)].dropna().astype("str")
-    keys = person.reindex(parts.index) + "/" + _session_key(parts)
-    return keys[keys.astype(object).isin(known)].groupby(level=0).first().reindex(sources.index)
 
 
 def _times(scans: pd.DataFrame, keys: pd.DataFrame) -> tuple[pd.Series, pd.Series] | None:
@@ -152,6 +140,6 @@ def _refuse_undated_visits(patients: pd.Series, values: pd.DataFrame) -> None:
     if (versions > 1).mean() > 0.1:
         raise InputError(
             f"{(versions > 1).sum()} patients have several rows, and no file, session or date "
-            "that the scans share tells which row is whose. Keep one row per patient, or name the "
-            f"column that tells them apart as {_KEY_SETTINGS}."
+            "that the scans share tells which row is whose. Keep one row per patient, name the "
+            f"column that tells them apart as {_KEY_SETTINGS}, or {_LIST_FILES}."
         )

@@ -3,8 +3,8 @@
 Snakemake does not see edits to the library, so the rules and caches depend on these instead.
 """
 
-CONVERSION = 2
-LABELLING = 2
+CONVERSION = 3
+LABELLING = 3
 MATCHING = 2
 TRAINING = 2
 EVALUATION = 2

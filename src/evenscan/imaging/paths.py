@@ -17,9 +17,11 @@ def _word(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z0-9])(?:{pattern})(?![a-z0-9])", re.IGNORECASE)
 
 
-SUBJECT = re.compile(r"(?<![a-zA-Z0-9])sub-[a-zA-Z0-9+]+(?=/|$|_[a-zA-Z])")
+SUBJECT = re.compile(  # but sub-NYU is not the whole of sub-NYU_01 or sub-NYU_P01
+    r"(?<![a-zA-Z0-9])sub-(?![a-zA-Z]+_[a-zA-Z]+\d\d)[a-zA-Z0-9+]+(?=/|$|_[a-zA-Z])"
+)
 _CONVENTIONS = (
-    re.compile(r"(?<!\d)\d{3}_S_\d{4,5}(?!\d)"),  # ADNI
+    re.compile(r"((?<!\d)|(?<=[cp][0-3]))\d{3}_S_\d{4,5}(?!\d)"),  # ADNI, also after SPM's c1
     SUBJECT,
     re.compile(r"(OAS[1-4]_?\d{4}|IXI\d{3})(?!\d)"),
 )
@@ -39,7 +41,7 @@ _NOT_MR = {
     "not MR": ("pet|ct|spect", "pet|spect"),  # CT/ may hold the controls
     "not an image": ("svs|mrsi|mrsref|unloc|norf", "spectroscopy"),
     "mask or segmentation": (
-        "(deface|lesion)?mask|(d|prob|a)?seg|segmentation|labels?|roi|lesions?",
+        "(deface|lesion)?mask|(d|prob|a)?seg|segmentation|labels?|roi|lesions?|wmparc|ribbon",
         "masks?|labels(t[rs])?|segmentations?",
     ),
 }
@@ -92,7 +94,7 @@ def why_not_mr(path: str) -> str | None:
     """Say why a file is no MR image, if it is not. Lesion masks would give the label away."""
     *folders, name = NIFTI.sub("", path).split("/")
     for why, (last_word, folder) in _NOT_MR.items():
-        if re.search(rf"(?i)(^|[-_. ])({last_word})$", name) or any(
+        if re.search(rf"(?i)(^|[-_.+ ])({last_word})$", name) or any(
             re.fullmatch(f"(?i){folder}", above) for above in folders
         ):
             return why
