@@ -230,6 +230,8 @@ def test_a_bids_scans_table_gives_the_date(archive, converted):
     assert converted()["scan_date"].tolist() == [pd.Timestamp("2019-03-04"), pd.NaT]
     (archive / "sub-1/sub-1_sessions.tsv").write_text("session_id\tacq_time\nses-a\t2019-03-03")
     assert converted()["scan_date"].dt.day.tolist() == [4, 3]
+    (archive / "sub-1/sub-1_sessions.tsv").write_text("session_id\tacq_time\nses-a\t03/04/2019")
+    assert converted()["flags"].fillna("").tolist() == ["", "damaged_sidecar"]
 
 
 def test_bids_names_the_agent_and_an_anatomical_repetition_time(archive, converted):

@@ -40,7 +40,7 @@ class Sidecars:
             sidecar.setdefault("SeriesDescription", contrast_in(path))
         try:
             known = from_sidecar(sidecar | self._listed_time(path))
-        except (UnicodeError, KeyError, csv.Error):
+        except (ValueError, KeyError, csv.Error):
             known, damaged = from_sidecar(sidecar), True
         if damaged:
             row["flags"] = ",".join(filter(None, [row["flags"], "damaged_sidecar"]))
@@ -65,6 +65,8 @@ class Sidecars:
                 time = self._times_in(listing, "session_id").get(named[2])
             if as_date(str(time)):
                 return {"AcquisitionDateTime": str(time)}
+            if time not in (None, "", "n/a"):
+                raise ValueError("BIDS writes a date as year, month and day")
         return {}
 
     def _times_in(self, listing: Path, key: str) -> dict[str, object]:
