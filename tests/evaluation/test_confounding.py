@@ -194,8 +194,9 @@ def test_the_screen_names_a_column_that_is_the_label_in_disguise(apart):
 def test_the_screen_passes_over_a_models_other_outputs(apart):
     names = ["session_probability_1", "Logits", "p_1", "p_tau", "prednisone", "quality_score"]
     table = apart.assign(**dict.fromkeys(names, apart["score"]))
-    screened = set(evaluate(table, **truth.ROLES, **FAST).screen["covariate"])
-    assert screened & set(names) == {"p_tau", "prednisone", "quality_score"}
+    result = evaluate(table, **truth.ROLES, **FAST)
+    assert set(result.screen["covariate"]) & set(names) == set(names[3:])
+    assert f"not screened: {', '.join(names[:3])}." in " ".join(result.notes)
 
 
 def test_a_paired_interval_sees_a_gain_that_separate_intervals_hide():

@@ -121,11 +121,13 @@ def evaluate(
     if len(columns) == 1:
         notes += _remarks_on_one_score(rows, logits[:, 1], classes, scale)
     unlisted = [name for name in others if name not in (*categorical, *continuous)]
+    if outputs := [str(name) for name in unlisted if is_model_output(name, classes)]:
+        notes.append(f"Taken for a model's output, and not screened: {', '.join(outputs)}.")
     plan = Plan(
         categorical,
         continuous,
         subgroups,
-        screened=[name for name in unlisted if not is_model_output(name, classes)],
+        screened=[name for name in unlisted if str(name) not in outputs],
         levels=[level for level in LEVELS if level != "session" or session is not None],
         pairs=isinstance(score, Mapping),
         members=False,
