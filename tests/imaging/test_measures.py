@@ -125,7 +125,7 @@ def test_a_change_in_the_output_comes_with_a_new_revision(converted):
     """If this fails on purpose, raise `revisions.CONVERSION` and record the new figures."""
     (row,) = converted(classic(), Volumes(shape=(7, 20, 9))).itertuples()
     found = row.voxels.mean(dtype=float), row.signal_to_noise, row.sharpness, row.head_coverage
-    assert found == pytest.approx({2: (0.4318, 126.78, 0.04378, 0.865)}[CONVERSION], rel=1e-3)
+    assert found == pytest.approx({3: (0.4318, 126.78, 0.04378, 0.865)}[CONVERSION], rel=1e-3)
 
 
 def test_one_number_gives_every_side_and_sides_are_bounded():
