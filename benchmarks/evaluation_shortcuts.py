@@ -69,8 +69,8 @@ def figures(table: pd.DataFrame) -> dict[str, float]:
     result = evaluated(table)
     low, value, high = result.headline[["low", "value", "high"]]
     raw = result.figure("raw_auroc")["value"]
-    warned = "intricate pattern" in str(result.headline["warning"])
-    return {"raw": raw, "adjusted": value, "covered": low <= 0.5 <= high, "warned": warned}
+    covered = low <= 0.5 <= high
+    return {"raw": raw, "adjusted": value, "covered": covered, "warned": result.patterned}
 
 
 if __name__ == "__main__":

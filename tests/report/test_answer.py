@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evenscan import tables
+from evenscan.evaluation.result import PATTERN, Evaluation
 from evenscan.report import headline
 
 MAIN = {"classes": ["CN", "AD"], "members": 1, "split": {"test": 0.5}}
@@ -60,6 +61,17 @@ def test_an_unlisted_confounder_and_a_failed_cross_check_reach_the_first_screen(
     assert "Better than chance, but that may be the work of age." in report.first_screen
     assert "neither matched nor adjusted for: institution" in report.first_screen
     assert "convert 1 of 20 cross-checked series differently" in report.first_screen
+
+
+def test_a_pattern_that_may_be_left_in_the_headline_takes_away_the_plain_yes(report_of, patients):
+    def warn():
+        evaluation = Evaluation.read(folder := Path("results/experiments/main/evaluation"))
+        evaluation.metrics.loc[evaluation.headline.name, "warning"] = f"{PATTERN} in age and sex"
+        evaluation.write(folder)
+
+    screen = report_of(patients(), {"main": MAIN}, 2, warn).first_screen
+    assert "may be the work of a pattern in the covariates." in screen
+    assert "intricate pattern in age and sex" in screen
 
 
 def test_a_run_in_which_nothing_could_train_still_has_a_report(report_of, patients):

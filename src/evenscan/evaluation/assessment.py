@@ -16,7 +16,7 @@ from evenscan.evaluation.bootstrap import Resamples, affordable
 from evenscan.evaluation.covariates import MOST_LEVELS, encode, is_categorical
 from evenscan.evaluation.figures import Figures, Row, joined, withheld
 from evenscan.evaluation.predictions import Predictions
-from evenscan.evaluation.result import TABLES, Evaluation
+from evenscan.evaluation.result import PATTERN, TABLES, Evaluation
 from evenscan.evaluation.screening import screen
 from evenscan.evaluation.shortcut import explained_score
 from evenscan.evaluation.subgroups import subgroups_of
@@ -25,9 +25,6 @@ from evenscan.evaluation.units import Contrast, Files, Units, contrasts_of
 from evenscan.evaluation.weighting import REMEDIES, Weighting, follows_explained, weigh
 
 AUROCS = (("model", "adjusted_auroc"), ("model", "raw_auroc"), ("covariates", "raw_auroc"))
-PARTLY_UNDONE = (
-    "score and class follow an intricate pattern in {}, which weights may not fully undo"
-)
 
 
 @dataclass(frozen=True)
@@ -245,7 +242,8 @@ class Assessment:
                 if suspects := ", ".join(ranked["covariate"][ranked["suspect"].astype(bool)]):
                     caution = f"may be confounded by what is not adjusted for: {suspects}"
             if self.pattern and not weighting.problem and follows_explained(weighting, units.case):
-                caution = joined(caution, PARTLY_UNDONE.format(" and ".join(self.pattern)))
+                names = " and ".join(self.pattern)
+                caution = joined(caution, f"{PATTERN} in {names}, which weights may not fully undo")
         self._aurocs(level, "all", caution)
         self._calls(level, score)
 

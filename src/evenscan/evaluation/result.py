@@ -8,6 +8,7 @@ import pandas as pd
 
 from evenscan.tables import COUNT, FLAG, METRICS, NUMBER, TEXT, Table
 
+PATTERN = "score and class follow an intricate pattern"
 PLACE = {"level": TEXT, "contrast": TEXT}
 TABLES = {
     "metrics": METRICS,
@@ -96,6 +97,11 @@ class Evaluation:
     def suspects(self) -> list[str]:
         """The unlisted covariates that may confound the headline, strongest first."""
         return list(self.screen["covariate"][self.screen["suspect"]])
+
+    @property
+    def patterned(self) -> bool:
+        """Whether the headline warns of a pattern of covariates that may still raise it."""
+        return PATTERN in str(self.headline["warning"])
 
     def write(self, folder: Path) -> None:
         for name, table in TABLES.items():

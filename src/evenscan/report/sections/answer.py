@@ -52,6 +52,8 @@ def verdict_of(outcome: Outcome) -> str:
         return "Better than chance, but no covariate was adjusted for."
     if suspects := outcome.evaluation.suspects:
         return f"Better than chance, but that may be the work of {listing(suspects[:3], 'or')}."
+    if outcome.evaluation.patterned:
+        return "Better than chance, but that may be the work of a pattern in the covariates."
     return CLEAR
 
 
