@@ -17,6 +17,7 @@ class Residuals:
         self.rows, self.part, self.identity, self.groups = rows, part, identity, groups
         self.weights = 1 / file_count(identity)
         self.training = (part != np.arange(PARTS)[:, None]) * self.weights
+        self._group_sizes = (self.training @ groups).clip(1e-9)
         self.values = self._centred(errors)
 
     def subtract(self, fitted: Floats) -> None:
@@ -43,5 +44,5 @@ class Residuals:
         return sums / (sizes + prior)
 
     def _centred(self, errors: Floats) -> Floats:
-        means = (errors * self.training) @ self.groups / (self.training @ self.groups).clip(1e-9)
+        means = (errors * self.training) @ self.groups / self._group_sizes
         return np.asarray(errors - means @ self.groups.T)

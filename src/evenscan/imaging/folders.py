@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evenscan.errors import InputError
-from evenscan.storage import replacing
+from evenscan.storage import write_text
 
 NIFTI = re.compile(r"\.(?:nii|hdr)(?:\.gz)?$", re.IGNORECASE)  # a pair goes by its header
 
@@ -38,8 +38,7 @@ def scan(archive: Path, folders: Path) -> None:
         found = _walk(archive)
     if not any(folder.files for folder in found):
         raise _empty(archive)
-    with replacing(folders) as temporary:
-        temporary.write_text(json.dumps({"format": _FORMAT, "folders": sorted(found)}))
+    write_text(folders, json.dumps({"format": _FORMAT, "folders": sorted(found)}))
 
 
 def changed_folders(archive: Path, folders: Path) -> int:

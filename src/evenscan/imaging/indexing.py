@@ -30,7 +30,7 @@ from evenscan.imaging.nifti import other_half
 from evenscan.imaging.paths import why_not_mr
 from evenscan.imaging.problems import as_problem
 from evenscan.imaging.workers import Progress, silent
-from evenscan.storage import replacing
+from evenscan.storage import write_text
 from evenscan.tables import COUNT, TEXT, Table
 
 # One row per series and piece of a folder, and one per reason for skipping files. Rows are sorted
@@ -180,8 +180,7 @@ class _Indexer:
             after[folder.path] = [state, entries]
             yield folder.path, entries
         if after != before:
-            with replacing(cache) as temporary:
-                temporary.write_text(json.dumps(after))
+            write_text(cache, json.dumps(after))
 
     def _refresh(self, folder: Folder, piece: int, known: dict[str, Any]) -> dict[str, Any]:
         entries = {}

@@ -26,7 +26,7 @@ from evenscan.imaging.problems import Problem, as_problem
 from evenscan.imaging.quality import head_coverage, slice_quality
 from evenscan.imaging.slicing import draw_slices
 from evenscan.imaging.stack import Stack, to_float16, to_unit_range
-from evenscan.storage import digest, replacing
+from evenscan.storage import digest, replacing, write_text
 
 _PLANES = ("SAG", "COR", "AX")  # by the RAS+ axis that the slices step along
 
@@ -78,8 +78,7 @@ def convert_series(task: Task) -> list[Row]:
                 row["array"] = f"{name}-{number}.npy"
                 row["bytes"] = _save(array, task.out / row["array"])
             rows.append(row)
-        with replacing(task.out / f"{name}.json") as temporary:
-            temporary.write_text(json.dumps(rows))
+        write_text(task.out / f"{name}.json", json.dumps(rows))
     except _Denied:  # not remembered, since the permissions may be mended
         return [{"source": 0, "problem": str(Problem("unreadable", "permission is denied"))}]
     except OSError as error:

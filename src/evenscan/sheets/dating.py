@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from evenscan.errors import InputError
-from evenscan.sheets.values import NO_QUANTITY, spellings, spread
+from evenscan.sheets.values import NO_QUANTITY, is_any_of, spellings, spread
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -51,7 +51,7 @@ def dates(
     An unreadable date is an error too or, if `lenient`, null while most others are readable.
     """
     codes, texts = spellings(values)
-    written = texts[~texts.str.lower().isin(NO_QUANTITY)]
+    written = texts[~is_any_of(texts, NO_QUANTITY)]
     iso = written.str.fullmatch(_ISO)
     others = written[~iso].str.lower()
     order = _settle_order(others, order, usual, f"The column '{values.name}'", setting)

@@ -41,8 +41,8 @@ def spread(read: pd.Series, codes: np.ndarray[Any, Any], like: pd.Series) -> pd.
     return pd.Series(read.array.take(codes, allow_fill=True), index=like.index, name=like.name)
 
 
-def _among(texts: pd.Series, words: frozenset[str]) -> np.ndarray[Any, Any]:
-    """Tell which texts are one of `words` in any case, ten times as fast as pandas on a few."""
+def is_any_of(texts: pd.Series, words: frozenset[str]) -> np.ndarray[Any, Any]:
+    """Tell which texts are one of `words` in any case, without the fixed cost of `isin`."""
     found = pc.is_in(pc.utf8_lower(pa.array(texts, pa.large_string())), pa.array(words))
     return np.asarray(found)
 
@@ -57,7 +57,7 @@ def numbers(values: pd.Series) -> pd.Series:
             if not np.isinf(plain).any():
                 return pd.Series(plain, index=values.index, name=values.name)
     codes, texts = spellings(values)
-    written = texts[~_among(texts, NO_QUANTITY)]
+    written = texts[~is_any_of(texts, NO_QUANTITY)]
     bare = _without_decoration(written)
     point, comma = bare.str.fullmatch(POINT_NUMBER), bare.str.fullmatch(COMMA_NUMBER)
     if not (readable := point | comma).all():
@@ -114,7 +114,7 @@ def with_decimal_points(frame: pd.DataFrame) -> pd.DataFrame:
         cells = head[name].dropna()
         if not cells.str.contains(r"^[-+]?[\d.]*[.,]\d").any():
             continue
-        cells = cells[~_among(cells, NO_QUANTITY)]
+        cells = cells[~is_any_of(cells, NO_QUANTITY)]
         point, comma = (cells.str.fullmatch(form).all() for form in (POINT_NUMBER, COMMA_NUMBER))
         if point and not comma:
             return frame
@@ -138,7 +138,7 @@ def identifiers(values: pd.Series) -> pd.Series:
     texts = texts.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     if (grouped := texts.str.fullmatch(GROUPED)).any():
         texts = texts.mask(grouped, texts.str.replace(r"\D", "", regex=True))
-    return spread(texts.mask(_among(texts, MISSING)), codes, values)
+    return spread(texts.mask(is_any_of(texts, MISSING)), codes, values)
 
 
 def categories(values: pd.Series) -> pd.Series:
@@ -148,7 +148,7 @@ def categories(values: pd.Series) -> pd.Series:
     1 and 1.0, or 0,5 and 0.5. Markers such as n/a become null.
     """
     codes, texts = spellings(values)
-    texts = texts.str.replace(r"\s+", " ", regex=True).mask(_among(texts, MISSING))
+    texts = texts.str.replace(r"\s+", " ", regex=True).mask(is_any_of(texts, MISSING))
     decimal = texts.str.fullmatch(r"[-+]?(0|[1-9]\d*)([.,]\d+([eE][-+]\d\d?)?|[eE][-+]\d\d?)")
     if decimal.any():
         short = texts[decimal].map(lambda text: f"{Decimal(text.replace(',', '.')).normalize():f}")
@@ -167,7 +167,7 @@ def typed(values: pd.Series) -> pd.Series:
     """Return a column as numbers if it holds nothing else and no digit would be lost."""
     if values.dtype != "str":
         return values
-    written = values.notna().to_numpy() & ~_among(values, NO_QUANTITY)
+    written = values.notna().to_numpy() & ~is_any_of(values, NO_QUANTITY)
     code = values.str.contains(r"^0\d|^\d{16}|[A-DF-Za-df-z]|\d[eE]\d*$").to_numpy()
     if not written.any() or code[written].any():
         return values
